@@ -11,10 +11,13 @@ from scipy import sparse
 from kit import arguments
 from kit.dtmc import walking
 from kit.dtmc.counterexample import Counterexample, counterexample
+from kit.dtmc.learned_result import LearnedResult
+from kit.dtmc.sample import CONFIDENCE, Sample
+from kit.dtmc.traces import missing
 from kit.dtmc.working import Working, explain
 from kit.errors import ArgumentError, ModelError, listing
 from kit.expr import Node
-from kit.markov import DiscreteSpace, parse
+from kit.markov import DiscreteSpace, Result, parse
 from kit.markov.chain import EXAMPLE, Chain
 from kit.markov.chain import State as State
 from kit.markov.parametric import Parametric, read_formula
@@ -49,6 +52,7 @@ class MarkovChain(Chain[DiscreteSpace]):
     KIND = "Markov chain"
 
     unobserved: tuple[State, ...] = ()  # if it was learned: the states that no trace leaves
+    sample: Sample | None = None  # and the traces that it was learned from
 
     def __init__(
         self,
@@ -61,7 +65,7 @@ class MarkovChain(Chain[DiscreteSpace]):
     ) -> None:
         if not (given := arguments.mapping(transitions, "transitions", '{"a": {"a": 1}}')):
             raise ModelError('The chain has no states. Give each a row, as in {"a": {"a": 1}}.')
-        states = Named(given)
+        states = _distinct(given)
         values = arguments.parameters(parameters, EXAMPLE)
         places = {state: i for i, state in enumerate(states)}
         fixed: list[tuple[int, int, float]] = []
@@ -127,6 +131,35 @@ class MarkovChain(Chain[DiscreteSpace]):
             )
         chain = cls.assemble(_frame(P, names, initial, labels, rewards))
         chain.unobserved = tuple(unobserved)
+        return chain
+
+    def check(
+        self,
+        formula: str,
+        *,
+        parameters: Mapping[str, float] | None = None,
+        confidence: float = CONFIDENCE,
+    ) -> Result:
+        """Answer a property, such as `P=? [F "done"]` or `P>0.9 ["safe" U<=5 "done"]`.
+
+        `parameters` gives some parameters other values. The result's `value` is the number, or the
+        verdict. If the chain was learned from traces, the result also has an `interval` that holds
+        the true probability with the given `confidence`.
+
+        >>> coin = MarkovChain.from_matrix([[0.5, 0.5], [0, 1]], initial=0, labels={"done": [1]})
+        >>> coin.check('P>0.7 [F<=2 "done"]')
+        P>0.7 [F<=2 "done"] holds: the probability is 0.75
+        """
+        confidence = arguments.level(confidence, "confidence")
+        if self.sample is None:
+            return super().check(formula, parameters=parameters)
+        space = self.with_parameters(parameters).space
+        return LearnedResult(space, parse(formula, space), self.sample, confidence)
+
+    def with_matrix(self, matrix: Matrix) -> Self:
+        """The same chain with other probabilities on its transitions, and no parameters."""
+        chain = super().with_matrix(matrix)
+        chain.unobserved, chain.sample = self.unobserved, self.sample
         return chain
 
     def simulate(
@@ -212,6 +245,11 @@ def _distinct(states: Any) -> Named:
         ) from None
     if different < len(names) or isinstance(states, set | frozenset):
         raise ArgumentError("states must list different names, one for each row, in their order.")
+    if not set(map(type, names)) <= {str, int} and (gaps := list(filter(missing, names))):
+        raise ModelError(
+            f"A state is called {gaps[0]}, which stands for a missing value. Give it a name, or "
+            "leave it out."
+        )
     return names
 
 

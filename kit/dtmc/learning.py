@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.dtmc.chain import Labels, MarkovChain, Rewards, State
+from kit.dtmc.sample import Sample
 from kit.dtmc.traces import Traces
 from kit.errors import DataError
 from kit.markov.reachability import Matrix
@@ -26,16 +27,23 @@ def learn(
 ) -> MarkovChain:
     """The chain under which the traces are most likely. It starts where they do, or in `initial`.
 
-    A state that no trace leaves gets a self-loop, and is listed in the chain's `unobserved`. That
-    is right for a final state, and a guess for one where the recordings merely stopped.
+    Each trace is a list of states. `labels` and `rewards` are those of `MarkovChain`. A state that
+    no trace leaves gets a self-loop, and is listed in the chain's `unobserved`. That is right for a
+    final state, and a guess for one where the recordings merely stopped. A check on the chain comes
+    with a confidence `interval`, which allows for how few traces there are.
 
     >>> learn([["a", "b"], ["a", "a", "b"], ["a", "b"]]).transitions
     {'a': {'a': 0.25, 'b': 0.75}, 'b': {'b': 1.0}}
+    >>> result = learn([["a", "b"]] * 3, labels={"ok": ["b"]}).check('P=? [F "ok"]')
+    >>> result.value, round(result.interval[0], 2)
+    (1.0, 0.29)
     """
     data = Traces.read(traces)
     sources, _, taken = data.steps
     counts = np.bincount(taken, minlength=len(sources))
-    return from_counts(data, counts, labels=labels, initial=initial, rewards=rewards)
+    chain = from_counts(data, counts, labels=labels, initial=initial, rewards=rewards)
+    chain.sample = Sample(data, np.ones(len(data)), counts)
+    return chain
 
 
 def estimate(traces: Traces, counts: NDArray) -> tuple[Matrix, NDArray]:

@@ -55,7 +55,7 @@ class Traces:
             raise DataError(f"Trace {lengths.argmin()} is empty. Leave it out.")
         offsets = np.r_[0, lengths.cumsum()]
         for state, n in number.items():
-            if state is None or plain(state == state) is not True:  # NaN, or pandas' NA or NaT
+            if state is None or missing(state):
                 i = np.searchsorted(offsets, np.argmax(visits == n), side="right") - 1
                 raise DataError(f"Trace {i} holds {state} for a state. Fill it in, or cut it off.")
         return cls(tuple(map(_name, number)), visits, offsets)
@@ -70,11 +70,11 @@ class Traces:
     def __getitem__(self, i: int | np.integer) -> Trace:
         return tuple(self.states[n] for n in self.visits[self.offsets[i] : self.offsets[i + 1]])
 
-    @property
+    @cached_property
     def starts(self) -> NDArray[np.int32]:
         return self.visits[self.offsets[:-1]]
 
-    @property
+    @cached_property
     def ends(self) -> NDArray[np.int32]:
         return self.visits[self.offsets[1:] - 1]
 
@@ -107,6 +107,13 @@ class Traces:
             distinct, places = np.unique(np.r_[pairs, loops], return_inverse=True)
             which = places[: len(pairs)].astype(np.int32)
         return (distinct // n).astype(np.int32), (distinct % n).astype(np.int32), which
+
+
+def missing(state: Any) -> bool:
+    """Whether a state is, or holds, NaN or pandas' NA or NaT. None of them equals itself."""
+    if isinstance(state, tuple):
+        return any(map(missing, state))
+    return plain(state == state) is not True
 
 
 def _name(state: Hashable) -> Hashable:

@@ -5,7 +5,9 @@ Trusted Machine Learning for Probabilistic Models. Start reading at `textbook`, 
 
     network     one entry of a belief network
     model       a chain: its `dials`, a `gauge` of each bound, a `search` and a `proof`
-    data        its traces: the `evidence`, exact `shares`, `weighting`, `dropping`, `branching`
+    data        its traces: the `evidence`, exact `shares`, `weighting`, `dropping`, `branching`,
+                and the `erasure` of an outcome
+    tightening  either of those, so that it holds with some confidence
     stages      the pipeline that tries both
 """
 

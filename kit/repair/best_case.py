@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kit.markov.reachability import Indices, Matrix, States, Vector
+from kit.dtmc.interval_chain import Rows
+from kit.markov.reachability import States, Vector
 from kit.repair.linear import TINY, Equations
 from kit.repair.measure import Measure
 
@@ -24,32 +25,6 @@ class BestCase(NamedTuple):
     value: Vector  # from the start that does worst; NaN if no limit was established
     surplus: Vector  # −∞ if the box holds no chain, and +∞ if no limit was established
     choice: Vector  # the adjustable transitions' probabilities
-
-
-class Rows:
-    """The rows that may choose and have the same number of transitions, as rectangular arrays."""
-
-    def __init__(self, P: Matrix, states: Indices, least: Vector, most: Vector) -> None:
-        self.states = states
-        self.entries = P.indptr[states, None] + np.arange(np.diff(P.indptr)[states[0]])
-        self.targets = P.indices[self.entries]
-        self.least, self.most = least[self.entries], most[self.entries]
-        self._lines = np.arange(len(states))[:, None]
-
-    def middle(self) -> Vector:
-        room, spare = self.most - self.least, 1 - self.least.sum(axis=1, keepdims=True)
-        return self.least + room * (spare / (room.sum(axis=1, keepdims=True) + TINY)).clip(0, 1)
-
-    def best(self, worth: Vector) -> Vector:
-        """Give every transition its least, then hand what is spare to the best targets first."""
-        order = self._lines, np.argsort(-worth, axis=1)
-        least, most = self.least[order], self.most[order]
-        others = np.zeros_like(least)
-        others[:, 1:] = most[:, :-1].cumsum(axis=1)
-        others[:, :-1] += least[:, :0:-1].cumsum(axis=1)[:, ::-1]
-        chosen = np.empty_like(least)
-        chosen[order] = (1 - others).clip(least, most)
-        return chosen
 
 
 def best_case(

@@ -14,15 +14,18 @@ from kit.dtmc.chain import Labels, Rewards, State
 from kit.markov.reachability import Vector
 from kit.repair import shares
 from kit.repair.branching import MAX_KINDS, Branching
-from kit.repair.data_results import Census, DataRepair, Weighting
+from kit.repair.data_results import Census, DataRepair, Weighting, in_words
 from kit.repair.dropping import Dropping
+from kit.repair.erasure import erased, witness
 from kit.repair.evidence import Evidence, Formulas, Protected
 from kit.repair.outcomes import Outcome
 from kit.repair.requirement import Answer
+from kit.repair.tightening import with_confidence
 from kit.repair.weighting import lighten
 
 # Each stage stops after so much work, counted in steps of traces, so that a run is repeatable.
 WORK = 4e8
+KEEP_OUTCOMES = "True or False for keep_outcomes"
 STRANDING = (
     "Some traces stop in a state that others leave. Dropping all of those others would make it "
     "a final state for want of data, which is not allowed."
@@ -37,28 +40,89 @@ def repair_data(
     initial: State | None = None,
     protected: Protected = None,
     rewards: Rewards | None = None,
+    confidence: float | None = None,
+    keep_outcomes: bool = False,
 ) -> DataRepair:
     """Choose traces to drop so that a bound such as `P<0.1 [F "slow"]`, or a list of them, holds.
 
-    `protected` lists the positions of traces that must stay, or is a function that says so of a
-    trace. `traces` is not changed. A repair never makes a state final by dropping every trace that
-    leaves it, if the bound could depend on that.
+    `labels`, `initial` and `rewards` are those of `dtmc.learn`. `protected` lists the positions of
+    traces that must stay, or is a function that says so of a trace. `traces` is not changed. With a
+    `confidence` such as 0.95, the whole confidence interval from the kept traces must meet the
+    bound, and not only the learned probability. With `keep_outcomes`, the repair may not make
+    impossible an outcome that some trace shows. It never makes a state final by dropping every
+    trace that leaves it, if the bound could depend on that.
+
+    The result has the positions `dropped` and the new `chain`. If nothing need go, its `status` is
+    "satisfied" where the traces are enough to show that the bound holds, and otherwise "unknown".
 
     >>> traces = [["send", "done"]] * 6 + [["send", "lost"]] * 4
     >>> repair_data(traces, 'P>=0.75 [F "ok"]', labels={"ok": ["done"]}, protected=[9]).dropped
     (7, 8)
     """
-    return solve(
-        Evidence(
-            traces, formula, labels=labels, initial=initial, protected=protected, rewards=rewards
-        )
+    evidence = Evidence(
+        traces, formula, labels=labels, initial=initial, protected=protected, rewards=rewards
     )
+    if confidence is not None:
+        confidence = arguments.level(confidence, "confidence")
+    if arguments.instance(arguments.plain(keep_outcomes), bool, KEEP_OUTCOMES):
+        return _keeping_outcomes(evidence, confidence)
+    return solve(evidence, confidence)
 
 
-def solve(evidence: Evidence) -> DataRepair:
+def solve(evidence: Evidence, confidence: float | None = None) -> DataRepair:
+    """The repair, with what the traces show of it and a note of any outcome that it erases."""
+    fix = _smallest(evidence) if confidence is None else _confident(evidence, confidence)
+    if fix.status == "satisfied" and not all(check.shown for check in fix.checks):
+        return replace(fix, status="unknown")
+    if fix.chain and fix.dropped:
+        return replace(fix, erased=tuple(erased(evidence, fix.chain)))
+    return fix
+
+
+def _keeping_outcomes(evidence: Evidence, confidence: float | None) -> DataRepair:
+    """Protect one trace of each outcome that the repair would erase, and repair again."""
+    first = fix = solve(evidence, confidence)
+    names: list[str] = []
+    forced = True  # whether there was no other kind of trace to protect
+    while fix.chain and fix.erased:
+        outcomes, protected = erased(evidence, fix.chain), evidence.protected.copy()
+        protected[[witness(evidence, kinds) for kinds in outcomes.values()]] = True
+        forced &= all(kinds.sum() == 1 for kinds in outcomes.values())
+        if set(outcomes) <= set(names):  # its trace is kept, and yet the chain cannot get there
+            fix = _unknown(evidence)
+            break
+        names += outcomes
+        evidence.protect(protected)
+        fix = solve(evidence, confidence)
+    if not forced:  # the proofs are only about the traces that were chosen
+        fix = replace(fix, fewest=first.fewest and len(fix.dropped) == len(first.dropped))
+        fix = _unknown(evidence) if fix.status == "infeasible" else fix
+    note = (
+        f"Dropping every trace of {in_words(names)} would hide an outcome that was seen, so one "
+        "must stay. keep_outcomes=False allows it."
+    )
+    return replace(fix, _notes=(*fix._notes, note)) if names else fix
+
+
+def _confident(evidence: Evidence, confidence: float) -> DataRepair:
+    needs = evidence.needs
+    fix = with_confidence(lambda aims: _smallest(evidence.aiming_at(aims)), needs, confidence)
+    if fix is None:
+        checks = (need.supported(evidence.chain, confidence) for need in needs)
+        notes = tuple(f"{check.support}." for check in checks)
+        return replace(_unknown(evidence), confidence=confidence, _notes=notes)
+    return replace(fix, fewest=False) if fix.dropped else fix
+
+
+def _unknown(evidence: Evidence) -> DataRepair:
+    outcomes = tuple(map(Outcome.of, evidence.answers(evidence.chain)))
+    return DataRepair("unknown", outcomes, traces=len(evidence.kind_of), learned=evidence.chain)
+
+
+def _smallest(evidence: Evidence) -> DataRepair:
+    """The fewest traces to drop, judged by the learned probabilities alone."""
     needs, learned, nothing = evidence.needs, evidence.chain, np.zeros(len(evidence.free))
-    before = evidence.answers(learned)
-    fix = DataRepair("unknown", tuple(map(Outcome.of, before)), len(evidence.kind_of), learned)
+    before, fix = evidence.answers(learned), _unknown(evidence)
     if all(answer.holds for answer in before) and (same := _weighting(evidence, before, nothing)):
         fix = replace(fix, outcomes=same.outcomes, relaxed=same)
         return replace(fix, status="satisfied", chain=learned, fewest=True)

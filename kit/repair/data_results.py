@@ -1,6 +1,6 @@
 """What a data repair found: which traces go, and how far that moves the chain."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
@@ -32,6 +32,16 @@ def route(trace: Trace, most: int = 12) -> str:
     return " → ".join(
         map(str, trace if len(trace) <= most else [*trace[:half], "…", *trace[-half:]])
     )
+
+
+def in_words(outcomes: Iterable[str]) -> str:
+    names = list(dict.fromkeys(outcomes))
+    more = f" and {len(names) - SHOWN:,} more" if len(names) > SHOWN else ""
+    return ", ".join(names[:SHOWN]) + more
+
+
+def erasure_note(outcomes: Iterable[str]) -> str:
+    return f"This makes {in_words(outcomes)} impossible, although it was seen to happen."
 
 
 def moves(
@@ -124,16 +134,16 @@ class Weighting(Report):
             yield census.table("Traces that count for less", "Weight", weights.round(4))
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DataRepair(Outcomes, Report):
     """What `repair_data` found. `chain` meets the property; it is None if none was found."""
 
     traces: int
     learned: MarkovChain  # from all the traces
     relaxed: Weighting | None = None
-    chain: MarkovChain | None = None
     dropped: tuple[int, ...] = ()  # positions in the traces as given
     fewest: bool = False  # whether it is proved that no fewer traces would do
+    erased: tuple[str, ...] = ()  # the outcomes that were seen, and are impossible in `chain`
     _census: Census | None = None
     _notes: tuple[str, ...] = ()
 
@@ -160,15 +170,22 @@ class DataRepair(Outcomes, Report):
     @property
     def summary(self) -> str:
         """The verdict in a few lines, without the tables."""
-        lines = [repr(it) for it in (self.outcomes if self.limit is None else [self._main])]
+        lines = self._lines()
         if self.status == "repaired":
             claim = "No fewer would do." if self.fewest else "It is not proved to be the fewest."
             dropped = f"{len(self.dropped):,} of {self.traces:,}"
             lines.insert(0, f"Repaired by dropping {dropped} traces. {claim}")
+            lines.append("An interval holds only if the dropped traces really were faulty.")
+        elif self.status == "unknown" and self.chain:
+            lines.insert(0, "Unknown: the learned chain needs no repair, but it may be wrong.")
         elif self.status == "unknown":
-            lines.insert(0, "No traces to drop were found, nor a proof that there are none.")
+            lines.insert(
+                0, f"No traces to drop were found{self._aim}, nor a proof that there are none."
+            )
         elif self.status == "infeasible" and self.limit is None:
             lines.insert(0, "These bounds are infeasible together: no choice of traces meets all.")
+        if self.erased:
+            lines.append(erasure_note(self.erased))
         if self.relaxed and not self.chain:
             lines.append("There are weights that would do, in `relaxed`.")
         return "\n".join([*lines, *self._notes])

@@ -32,6 +32,8 @@ class Dials(ABC):
         for name, span in arguments.mapping(bounds, "bounds", '{"p": (0, 0.4)}').items():
             i = self.number(name, "bounds")
             self.low[i], self.high[i] = arguments.span(span, f"bounds[{name!r}]")
+        nearest = self.start.clip(self.low, self.high)
+        self.start_allowed = np.allclose(nearest, self.start, rtol=1e-12, atol=0)  # by `bounds`
 
     def number(self, name: Any, place: str) -> int:
         if name not in self._number:

@@ -4,8 +4,10 @@ Identical traces are one *kind*. A choice is a vector `drop` that says how many 
 in whole traces or in fractions of one.
 """
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +18,10 @@ from kit.arguments import shown
 from kit.dtmc import MarkovChain
 from kit.dtmc.chain import Labels, Rewards, State
 from kit.dtmc.learning import estimate, from_counts
+from kit.dtmc.sample import Sample
 from kit.dtmc.traces import Trace, Traces
 from kit.errors import ArgumentError, FormulaError
-from kit.expr import walk
 from kit.markov.paths import Journey
-from kit.markov.properties import Chance, Query
 from kit.markov.reachability import Matrix, States, Vector, can_reach
 from kit.repair.requirement import Answer, Requirement
 
@@ -56,21 +57,31 @@ class Evidence:
         self.chain = from_counts(
             self.kinds, self.counts, labels=labels, initial=initial, rewards=rewards
         )
+        self.chain.sample = self.sample = Sample(self.kinds, self.copies, self.counts)
         space = self.chain.space
         self.needs = Requirement.read_all(formulas, space)
         for need in self.needs:
-            if not suits_data(need):
+            if not need.is_plain:  # dropping changes the states in which a nested bound is true
                 raise FormulaError(
                     f"Data repair cannot meet `{need.bound}`. Give it a bound on a probability "
                     'with no other P inside it, such as `P>0.8 [F "done"]`.'
                 )
-        self.thresholds = np.array([need.bound.threshold for need in self.needs])
         self.directions = np.array([need.direction for need in self.needs])
         journeys = [need.journey for need in self.needs]
         self.undecided = np.any([undecided(need) for need in self.needs], axis=0)
         steps = sum(j.wait + (50 if j.endless else 10 + j.length) for j in journeys)
         self.size = OVERHEAD + self.uses.nnz * len(journeys) + steps * (3_000 + space.matrix.nnz)
         self.work = 0.0  # grows by `size` with each chain learned, so a search can stop in time
+
+    @property
+    def thresholds(self) -> Vector:
+        return np.array([need.bound.threshold for need in self.needs])
+
+    def aiming_at(self, needs: Sequence[Requirement]) -> Self:
+        """The same traces, with other thresholds in the bounds."""
+        other = copy.copy(self)
+        other.needs = list(needs)
+        return other
 
     def protect(self, protected: NDArray[np.bool_]) -> None:
         """Say for each trace whether it must stay. `free` counts the rest of each kind."""
@@ -80,9 +91,12 @@ class Evidence:
     def learn(self, drop: Vector) -> MarkovChain:
         """The chain that `dtmc.learn` gives from the rest, but with every state still listed."""
         counts, full = self._estimate(drop)[2], self.chain
-        return from_counts(
+        chain = from_counts(
             self.kinds, counts, labels=full.labels, initial=full.initial, rewards=self.rewards
         )
+        if (drop == drop.round()).all():  # a part of a trace is no observation
+            chain.sample = replace(self.sample, copies=self.copies - drop, counts=counts)
+        return chain
 
     def answers(self, chain: MarkovChain) -> list[Answer]:
         return [need.on(chain.space) for need in self.needs]
@@ -159,12 +173,6 @@ def numbered(protected: Iterable[int] | None, total: int) -> NDArray[np.intp]:
             f"protected holds {position}, but the traces are numbered from 0 to {total - 1}."
         )
     return positions.astype(np.intp)
-
-
-def suits_data(need: Requirement) -> bool:
-    """Dropping changes the graph, and with it the states in which a nested bound is true."""
-    nested = any(isinstance(node, Query) for node in walk(need.bound.path))
-    return isinstance(need.bound.query, Chance) and not nested
 
 
 def decisive(journey: Journey) -> States:

@@ -26,7 +26,8 @@ from kit.repair.parameters import NO_CHAIN, Parameters
 from kit.repair.proof import branch
 from kit.repair.recursion import require_short
 from kit.repair.requirement import Answer, Requirement, Status
-from kit.repair.search import FEW, Search
+from kit.repair.search import FEW, Search, nearest_allowed
+from kit.repair.tightening import with_confidence
 
 EFFORT = 3.0  # about the seconds that branch and bound may take
 
@@ -39,31 +40,57 @@ def repair_model(
     bounds: Mapping[Any, tuple[float, float]] | None = None,
     cost: Kind = "squared",
     weights: Mapping[Any, float] | None = None,
+    confidence: float | None = None,
 ) -> ModelRepair:
     """Find the least change that makes a bound such as `P>0.8 [F "done"]` hold, or a list of them.
 
     The dials are the chain's parameters or, if they are given, the `controllable` transitions.
-    `bounds` keeps a dial's new value within (low, high). The cost is the sum of the "squared" or
-    the "absolute" changes, each times its dial's entry in `weights`, or 1. The model checker
-    confirms whatever is returned, and "infeasible" is always proved.
+    `bounds` keeps a dial's new value within (low, high), and moves one that starts outside. The
+    `cost` is the sum of the "squared" or the "absolute" changes, each times its dial's entry in
+    `weights`, or 1. If the chain was learned from traces, a `confidence` such as 0.95 asks that the
+    whole confidence interval meet the bound, and not only the probability.
+
+    The result has a `status`, and the new `chain` with its `parameters` and `cost`. The model
+    checker confirms whatever is returned, and "infeasible" is always proved.
+
+    >>> coin = MarkovChain.from_matrix([[0.5, 0.5], [0, 1]], initial=0, labels={"done": [1]})
+    >>> fix = repair_model(coin, 'P>0.6 [X "done"]', controllable=[(0, 0), (0, 1)])
+    >>> fix.status, round(fix.changes[0, 1], 3)
+    ('repaired', 0.1)
     """
     arguments.instance(chain, MarkovChain, "a Markov chain in discrete time")
     needs = Requirement.read_all(formula, chain.space)
     require_short(max(need.steps for need in needs), chain.space.matrix)  # even checking is slow
-    answers = [need.on(chain.space) for need in needs]
-    satisfied = all(answer.holds for answer in answers)
     arguments.choice(cost, "cost", POWERS)
-    if not satisfied or controllable is not None or any_options(bounds, weights):
-        dials = (
-            Parameters(chain, bounds)
-            if controllable is None
-            else Transitions(chain, controllable, bounds)
-        )
-        price = Cost.read(dials, cost, weights)
-    if satisfied:
+    has_options = controllable is not None or any_options(bounds, weights)
+
+    def cheapest(aims: Sequence[Requirement]) -> ModelRepair:
+        answers = [aim.on(chain.space) for aim in aims]
+        holds = all(answer.holds for answer in answers)
+        if has_options or not holds:
+            dials = (
+                Parameters(chain, bounds)
+                if controllable is None
+                else Transitions(chain, controllable, bounds)
+            )
+            price = Cost.read(dials, cost, weights)
+            if not (holds and dials.start_allowed):
+                # The products are small, and threads stall on a busy core.
+                with threadpool_limits(1, "blas"):
+                    return _Job(dials, price, answers).run()
         return ModelRepair("satisfied", tuple(Outcome.of(it, it) for it in answers), chain, 0.0)
-    with threadpool_limits(1, "blas"):  # the products are small, and threads stall on a busy core
-        return _Job(dials, price, answers).run()
+
+    if confidence is None:
+        return cheapest(needs)
+    confidence = arguments.level(confidence, "confidence")
+    if chain.sample is None:
+        raise ArgumentError(
+            "confidence is for a chain that dtmc.learn made from traces. This one's probabilities "
+            "are taken as exact, so leave it out."
+        )
+    outcomes = tuple(Outcome.of(need.on(chain.space)) for need in needs)
+    fix = with_confidence(cheapest, needs, confidence)
+    return fix or ModelRepair("unknown", outcomes, confidence=confidence)
 
 
 def any_options(bounds: Any, weights: Any) -> bool:
@@ -93,7 +120,7 @@ class _Job:
                 return self._failed(need, self._limit(gauge))
             if gauge.swayed.any():
                 gauges.append(gauge)
-            if gauge.swayed.any() and not answer.holds:
+            if gauge.swayed.any() and self._in_doubt(need):
                 # This is far quicker than a vain search.
                 case = gauge.best_case(*self.everything, hasty=gauge.work() > 0.5)
                 if case.surplus[0] < 0:
@@ -102,7 +129,14 @@ class _Job:
                     hints.append(case.choice[0])
         if any(one.contradicts(other) for one, other in permutations(self.answers, 2)):
             return self._failed()
-        return self._searched(gauges, hints) if gauges else self._failed(status="unknown")
+        if gauges:
+            return self._searched(gauges, hints)
+        fix = self._confirmed(nearest_allowed(self.dials, self.cost))  # no dial bears on a bound
+        return fix or self._failed(status="unknown")
+
+    def _in_doubt(self, need: Requirement) -> bool:
+        """Whether no allowed setting is yet known to meet this bound."""
+        return not (self.answers[need].holds and self.dials.start_allowed)
 
     def _searched(self, gauges: Sequence[Gauge], hints: Sequence[Vector]) -> ModelRepair:
         search = Search(gauges, self.cost)
@@ -150,7 +184,7 @@ class _Job:
     def _jointly(self, gauges: Sequence[Gauge]) -> ModelRepair:
         """No setting meets all the bounds. Say so of a single one, if that is true too."""
         for gauge in gauges:
-            if not self.answers[gauge.need].holds and len(self.dials.start) <= FEW:
+            if self._in_doubt(gauge.need) and len(self.dials.start) <= FEW:
                 alone = branch([gauge], self.cost, effort=EFFORT / 3)
                 if alone.surplus < 0:
                     return self._failed(gauge.need, alone.limit)

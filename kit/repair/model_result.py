@@ -7,21 +7,21 @@ from types import MappingProxyType
 
 import numpy as np
 
-from kit.dtmc import MarkovChain
 from kit.dtmc.chain import State
+from kit.errors import listing
 from kit.markov.reachability import Vector
 from kit.repair.dials import Dials
 from kit.repair.outcomes import Outcomes
 from kit.repair.report import Report, Table
 
 SHOWN = 12  # changes in the table
+REMNANT = 1e-3  # a transition that keeps less than this share of its probability is all but removed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelRepair(Outcomes, Report):
     """What `repair_model` found. `chain` meets every bound; it is None if none was found."""
 
-    chain: MarkovChain | None = None
     cost: float | None = None
     _dials: Dials | None = None
     _setting: Vector | None = None
@@ -55,13 +55,13 @@ class ModelRepair(Outcomes, Report):
     def _words(self) -> str:
         if self.limit is not None:
             return repr(self._main)
-        lines = [repr(outcome) for outcome in self.outcomes]
+        lines = self._lines()
         if self.status == "infeasible":
             lines.insert(
                 0, "These bounds are infeasible together: no allowed change meets them all."
             )
         elif self.status == "unknown":
-            lines.insert(0, "No repair was found, nor a proof that there is none.")
+            lines.insert(0, f"No repair was found{self._aim}, nor a proof that there is none.")
         elif self.status == "repaired":
             count = np.count_nonzero(self._moves)
             lines.insert(
@@ -69,7 +69,16 @@ class ModelRepair(Outcomes, Report):
                 f"Repaired, at a cost of {self.cost:.6g}. {count:,} transitions changed, "
                 f"by at most ε = {self.epsilon:.6g}.",
             )
+        if removed := self._all_but_removed():
+            lines.append(f"It all but removes {listing(removed)}. Use bounds= to keep more.")
         return "\n".join(lines)
+
+    def _all_but_removed(self) -> list[str]:
+        if (dials := self._dials) is None:
+            return []
+        old, states = dials.P.data[dials.entries], dials.chain.states
+        origins, targets = (ends[old + self._moves < REMNANT * old] for ends in dials.pairs)
+        return [f"{states[s]} → {states[t]}" for s, t in zip(origins, targets, strict=True)]
 
     def _parts(self) -> Iterator[object]:
         yield self._words()

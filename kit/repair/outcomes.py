@@ -1,8 +1,12 @@
 """What became of each bound in a repair, whether of a model or of its data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
+from kit.dtmc import MarkovChain
+from kit.dtmc.learned_result import LearnedResult, figure
+from kit.dtmc.sample import CONFIDENCE
 from kit.markov.properties import Bound, Expectation
 from kit.repair.requirement import Answer, Status
 
@@ -51,8 +55,7 @@ class Outcome:
 
     def _figure(self, value: float) -> str:
         """With enough digits to tell it from the bound."""
-        texts = [f"{value:.{digits}g}" for digits in range(6, 13)]
-        return next((it for it in texts if float(it) != self.bound.threshold), texts[0])
+        return figure(value, 6, self.bound.threshold)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +66,23 @@ class Outcomes:
 
     status: Status
     outcomes: tuple[Outcome, ...]
+    chain: MarkovChain | None = None  # it meets every bound; None if no such chain was found
+    confidence: float | None = field(default=None, kw_only=True)  # if the repair was to have it
+
+    @cached_property
+    def checks(self) -> tuple[LearnedResult, ...]:
+        """If `chain` comes from traces: each bound's check on it, with a confidence interval."""
+        if self.chain is None or (sample := self.chain.sample) is None:
+            return ()
+        space, confidence = self.chain.space, self.confidence or CONFIDENCE
+        return tuple(LearnedResult(space, it.bound, sample, confidence) for it in self.outcomes)
+
+    def _lines(self) -> list[str]:
+        """What became of each bound, and how far any traces bear that out."""
+        if not self.checks:
+            return [repr(it) for it in (self.outcomes if self.limit is None else [self._main])]
+        pairs = zip(self.outcomes, self.checks, strict=True)
+        return [f"{outcome!r}\n{check.support}." for outcome, check in pairs]
 
     @property
     def formula(self) -> str:
@@ -79,6 +99,10 @@ class Outcomes:
     @property
     def limit(self) -> float | None:
         return self._main.limit
+
+    @property
+    def _aim(self) -> str:
+        return f" that would give {100 * self.confidence:g}% confidence" if self.confidence else ""
 
     @property
     def _main(self) -> Outcome:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from kit import markov
 from kit.arguments import shown
+from kit.dtmc import MarkovChain
+from kit.dtmc.learned_result import LearnedResult, is_plain
 from kit.errors import ArgumentError, FormulaError
 from kit.expr import Apply, Node, walk
 from kit.markov.checking import question_of
@@ -79,6 +81,11 @@ class Requirement:
         return not isinstance(self.bound.query, Expectation)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is on a probability with no other inside it, whose states could change."""
+        return is_plain(self.bound.query)
+
+    @property
     def direction(self) -> int:
         """+1 if the value must be high, −1 if it must be low."""
         return 1 if ">" in self.bound.relation else -1
@@ -92,6 +99,12 @@ class Requirement:
 
     def on(self, space: markov.DiscreteSpace) -> "Answer":
         return Answer(self, Question(space, self.about))
+
+    def supported(self, chain: MarkovChain, confidence: float) -> LearnedResult:
+        """The check on a chain that comes from traces, with its confidence interval."""
+        assert chain.sample is not None
+        journey = self.journey if self.is_plain else None
+        return LearnedResult(chain.space, self.bound, chain.sample, confidence, journey)
 
     def chance(self, P: Matrix) -> float:
         return self.on(replace(self.space, matrix=P)).value

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from kit.markov.reachability import Vector
 from kit.repair import descent, separable
 from kit.repair.cost import Cost
+from kit.repair.dials import Dials
 from kit.repair.gauge import Gauge
 from kit.repair.proof import branch
 
@@ -25,6 +26,19 @@ class End(NamedTuple):
     lack: float  # how far it is from meeting the bounds
     cost: float
     setting: list[float]
+
+
+def nearest_allowed(dials: Dials, cost: Cost) -> Vector:
+    """The cheapest setting that the dials' own bounds allow, with no requirement to meet."""
+
+    def surplus(v: Vector) -> tuple[Vector, Vector]:
+        return np.ones(1), np.zeros((1, len(v)))
+
+    box = dials.inner_box(FLOOR)
+    home = dials.balanced(dials.start, *box)
+    if len(home) <= FEW or dials.walled:
+        return descent.descend(surplus, cost, box, dials, home, FLOOR)
+    return separable.descend(surplus, cost, box, dials.rows, home, MARGIN)
 
 
 class Search:

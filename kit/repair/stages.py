@@ -7,13 +7,14 @@ from typing import Any, Literal
 from kit import arguments, expr
 from kit.dtmc import MarkovChain, learn
 from kit.dtmc.chain import Labels, Rewards, State
+from kit.dtmc.learned_result import LearnedResult
+from kit.dtmc.sample import CONFIDENCE
 from kit.dtmc.traces import Traces
 from kit.errors import ArgumentError, KitError, ModelError
-from kit.markov import Result
 from kit.repair.cost import Kind
-from kit.repair.data import repair_data
+from kit.repair.data import KEEP_OUTCOMES, repair_data
 from kit.repair.data_results import DataRepair
-from kit.repair.evidence import Formulas, Protected, numbered, suits_data
+from kit.repair.evidence import Formulas, Protected, numbered
 from kit.repair.model import any_options, repair_model
 from kit.repair.model_result import ModelRepair
 from kit.repair.report import Heading, Report
@@ -29,15 +30,17 @@ class Pipeline(Report):
     """Each stage's result. A repair that was not needed, or not allowed, is None."""
 
     learned: MarkovChain
-    checks: tuple[Result, ...]  # of the learned chain, one for each bound
+    checks: tuple[LearnedResult, ...]  # of the learned chain, one for each bound
     model: ModelRepair | None = None
     data: DataRepair | None = None
+    confidence: float | None = None  # if the chain must meet the bounds with that confidence
 
     @property
     def chain(self) -> MarkovChain | None:
         """The chain that meets the requirement, if one was found."""
-        last = self.data or self.model
-        return last.chain if last else self.learned
+        if last := self.data or self.model:
+            return last.chain
+        return None if self.confidence and not self._shown else self.learned
 
     @property
     def outcome(self) -> Literal["no change", "model repair", "data repair", "no repair"]:
@@ -47,30 +50,45 @@ class Pipeline(Report):
 
     @property
     def status(self) -> Status:
-        """It is "infeasible" only if every repair that was tried is proved to be."""
-        found = [fix.status for fix in (self.model, self.data) if fix] or ["satisfied"]
+        """It is "satisfied" only if the traces show that every bound holds, and "infeasible" only
+        if every repair that was tried is proved to be.
+        """
+        found = [fix.status for fix in (self.model, self.data) if fix]
+        if not found:
+            return "satisfied" if self._shown else "unknown"
         return "unknown" if self.chain is None and "unknown" in found else found[-1]
 
+    @property
+    def _shown(self) -> bool:
+        return all(check.shown for check in self.checks)
+
     def _parts(self) -> Iterator[object]:
-        yield Heading(f"The pipeline ends in {self.outcome}.")
+        last = self.data or self.model
+        if last or self._shown:
+            yield Heading(f"The pipeline ends in {self.outcome}.")
+        else:
+            yield Heading("The pipeline cannot tell from these traces whether the bounds hold.")
         yield Heading("1. Learn")
         yield str(self.learned)
         yield Heading("2. Check")
-        yield "\n".join(map(_verdict, self.checks))
-        if self.outcome == "no change":
+        yield "\n".join(f"{check.mark} {check}." for check in self.checks)
+        if last is None:
             return
         yield Heading("3. Repair the model")
         yield self.model or "Not tried: neither controllable nor adjustments says what may change."
         yield Heading("4. Repair the data")
-        skipped = "Not needed." if self.chain else "Not tried: it takes only plain bounds on P."
-        yield self.data or skipped
+        if self.data or self.chain:
+            yield self.data or "Not needed."
+        elif all(self.checks):
+            yield "Not tried: the traces do not break the bounds."
+        else:
+            yield "Not tried: it takes only plain bounds on P."
         if self.chain:
             yield Heading("5. Check again")
-            yield "\n".join(_verdict(self.chain.check(first.formula)) for first in self.checks)
-
-
-def _verdict(result: Result) -> str:
-    return f"{'✓' if result else '✗'} {result}"
+            yield "\n".join(
+                f"✓ In the repaired chain, {check.answer}.\n{check.support}."
+                for check in last.checks
+            )
 
 
 def pipeline(
@@ -86,42 +104,66 @@ def pipeline(
     cost: Kind = "squared",
     weights: Mapping[Any, float] | None = None,
     protected: Protected = None,
+    confidence: float | None = None,
+    keep_outcomes: bool = True,
 ) -> Pipeline:
     """Learn a chain that meets a bound, or a list of them, changing the data only as a last resort.
 
-    The model repair may change the `controllable` transitions, or else the parameters in
-    `adjustments`. That is the paper's matrix Z: for some transitions, a formula to add to the
-    learned probability. `bounds`, `cost` and `weights` are passed to `repair_model`, and
-    `protected` to `repair_data`.
+    `labels`, `initial` and `rewards` are those of `dtmc.learn`. The model repair may change the
+    `controllable` transitions, or else the parameters in `adjustments`. That is the paper's matrix
+    Z: for some transitions, a formula to add to the learned probability. `bounds`, `cost` and
+    `weights` are passed to `repair_model`, and `protected` to `repair_data`. Unless `keep_outcomes`
+    is False, the data repair may not make impossible an outcome that some trace shows.
+
+    The result's `status` is "satisfied" only if each bound holds throughout the confidence interval
+    for its probability, and "unknown" if the learned chain passes on too few traces to tell. The
+    intervals are at 95%. Giving a `confidence` sets that level, and makes a repair meet it too.
 
     >>> traces = [["send", "done"]] * 6 + [["send", "lost"]] * 4
     >>> Z = {("send", "done"): "p", ("send", "lost"): "-p"}
     >>> pipeline(traces, 'P>0.7 [F "ok"]', labels={"ok": ["done"]}, adjustments=Z).outcome
     'model repair'
+    >>> pipeline(traces, 'P>0.5 [F "ok"]', labels={"ok": ["done"]}).status
+    'unknown'
     """
     if controllable is not None and adjustments is not None:
         raise ArgumentError("Give either controllable or adjustments, not both.")
     fixed = controllable is None and adjustments is None
     if fixed and any_options(bounds, weights):
         raise ArgumentError("bounds and weights need controllable or adjustments. Give one.")
+    level = CONFIDENCE if confidence is None else arguments.level(confidence, "confidence")
+    arguments.instance(arguments.plain(keep_outcomes), bool, KEEP_OUTCOMES)
     listed = Traces.read(traces)
     protected = protected if callable(protected) else numbered(protected, len(listed))
     learned = learn(listed, labels=labels, initial=initial, rewards=rewards)
     needs = Requirement.read_all(formula, learned.space)
     texts, model, data = [str(need.bound) for need in needs], None, None
-    checks = tuple(map(learned.check, texts))
+    checks = tuple(need.supported(learned, level) for need in needs)
     if not fixed:
-        chain = learned if adjustments is None else _adjustable(learned, adjustments, rewards)
         model = repair_model(
-            chain, texts, controllable=controllable, bounds=bounds, cost=cost, weights=weights
+            learned if adjustments is None else _adjustable(learned, adjustments, rewards),
+            texts,
+            controllable=controllable,
+            bounds=bounds,
+            cost=cost,
+            weights=weights,
+            confidence=confidence,
         )
-    if all(checks):
-        return Pipeline(learned, checks)
-    if model is None or (model.chain is None and all(map(suits_data, needs))):
+        model = None if model.status == "satisfied" else model
+    # Traces that break no bound give no reason to drop any of them.
+    mendable = fixed or all(need.is_plain for need in needs)
+    if not all(checks) and mendable and (model is None or model.chain is None):
         data = repair_data(
-            listed, texts, labels=labels, initial=initial, protected=protected, rewards=rewards
+            listed,
+            texts,
+            labels=labels,
+            initial=initial,
+            protected=protected,
+            rewards=rewards,
+            confidence=confidence,
+            keep_outcomes=keep_outcomes,
         )
-    return Pipeline(learned, checks, model, data)
+    return Pipeline(learned, checks, model, data, confidence and level)
 
 
 def _adjustable(
@@ -160,5 +202,5 @@ def _adjustable(
         raise ModelError(f"{rule} {str(error).partition('. ')[0].rstrip('.')}.") from None
     if abs(chain.space.matrix - learned.space.matrix).max() > 1e-12:
         raise ModelError(f"{rule} Take the constants out of them.")
-    chain.unobserved = learned.unobserved
+    chain.unobserved, chain.sample = learned.unobserved, learned.sample
     return chain

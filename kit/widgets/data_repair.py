@@ -5,23 +5,29 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from ipywidgets import Box, FloatSlider
 
-from kit import plots
+from kit import arguments, plots
 from kit.dtmc import MarkovChain
 from kit.dtmc.chain import Labels, State
+from kit.dtmc.sample import CONFIDENCE
 from kit.errors import listing
 from kit.plots.svg import Picture
 from kit.plots.traces import fitted, kinds_chart
 from kit.repair.data import solve
-from kit.repair.data_results import Census, moves_table, route
+from kit.repair.data_results import Census, erasure_note, moves_table, route
+from kit.repair.erasure import erased
 from kit.repair.evidence import Evidence, Formulas, Protected, decisive
 from kit.widgets.panel import Panel
 
 ROWS = 8
 MOST_ARROWS = 60  # a chain with more is shown as a table of what moved
+MARKS = {"satisfied": "✓", "unknown": "?", "infeasible": "✗"}
 
 
 class DataRepairExplorer(Panel):
-    """Drop traces until a bound such as `P<0.1 [F "slow"]` holds, then ask for the fewest."""
+    """Drop traces until a bound such as `P<0.1 [F "slow"]` holds, then ask for the fewest.
+
+    The arguments are those of `repair_data`.
+    """
 
     def __init__(
         self,
@@ -31,7 +37,9 @@ class DataRepairExplorer(Panel):
         labels: Labels,
         initial: State | None = None,
         protected: Protected = None,
+        confidence: float | None = None,
     ) -> None:
+        self._confidence = None if confidence is None else arguments.level(confidence, "confidence")
         self._evidence = evidence = Evidence(
             traces, formula, labels=labels, initial=initial, protected=protected
         )
@@ -68,10 +76,18 @@ class DataRepairExplorer(Panel):
     def draw(self) -> tuple[Picture, str]:
         evidence, drop = self._evidence, self._drop
         chain, lines = evidence.learn(drop), []
-        for now, before in zip(evidence.answers(chain), self._before, strict=True):
-            verdict = f"✓ {now.need.bound} holds" if now.holds else f"✗ {now.need.bound} fails"
-            lines.append(f"{verdict}: the probability is {now.value:.6g}")
+        for need, before in zip(evidence.needs, self._before, strict=True):
+            now = need.supported(chain, self._confidence or CONFIDENCE)
+            # Without a confidence, a repair has only to bring the learned probability inside.
+            mark = "✓" if now and drop.any() and not self._confidence else now.mark
+            lines.append(
+                f"{mark} In the learned chain, {need.bound} {'holds' if now else 'fails'}: "
+                f"the probability is {now.probability:.6g}"
+            )
             lines[-1] += f", and was {before.value:.6g}." if drop.any() else "."
+            lines.append(f"{now.support}.")
+        if drop.any() and (outcomes := erased(evidence, chain)):
+            lines.append(erasure_note(outcomes))
         if (stranded := np.flatnonzero(evidence.stranded(drop))).size:
             names = listing(chain.states[s] for s in stranded.tolist())
             lines = [f"✗ Not allowed: the chain still gets to {names}, but no kept trace leaves."]
@@ -110,7 +126,7 @@ class DataRepairExplorer(Panel):
 
     def repair(self) -> None:
         with self.job("Searching …"):
-            fix = solve(evidence := self._evidence)
+            fix = solve(evidence := self._evidence, self._confidence)
         if fix.status == "repaired":
             gone = evidence.kind_of[list(fix.dropped)]
             self._drop = np.bincount(gone, minlength=len(self._drop)).astype(float)
@@ -121,7 +137,7 @@ class DataRepairExplorer(Panel):
         else:
             self._drop, self._note = np.zeros(len(self._drop)), ""
             self._select(self._kind)
-            self.say(f"{'✓' if fix.chain else '✗'} {fix.summary}")
+            self.say(f"{MARKS[fix.status]} {fix.summary}")
 
     def reset(self) -> None:
         self._evidence.protect(self._given)

@@ -2,11 +2,12 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kit import dtmc
+from kit import KitError, dtmc
 from kit.dtmc.traces import Traces
 from kit.errors import DataError
 
@@ -71,3 +72,19 @@ def test_more_pairs_of_states_than_fit_in_32_bits():
 def test_what_is_not_a_list_of_traces_is_refused(traces, message):
     with pytest.raises(DataError, match=message):
         dtmc.learn(traces)
+
+
+@pytest.mark.parametrize("gap", [pd.NA, pd.NaT, float("nan"), np.float32("nan"), ("a", pd.NA)])
+def test_a_missing_value_is_no_state(gap):
+    table = pd.DataFrame(np.eye(2), index=["a", gap], columns=["a", gap])
+    for make in (
+        lambda: dtmc.learn([["a", gap]]),
+        lambda: dtmc.learn([["a", "b"]], initial=gap),
+        lambda: dtmc.learn([["a", "b"]], labels={"end": [gap]}),
+        lambda: dtmc.MarkovChain({"a": {gap: 1}, gap: {gap: 1}}, initial="a"),
+        lambda: dtmc.MarkovChain({"a": {gap: 1}}, initial="a"),
+        lambda: dtmc.MarkovChain.from_matrix(np.eye(2), states=["a", gap], initial="a"),
+        lambda: dtmc.MarkovChain.from_matrix(table, initial="a"),
+    ):
+        with pytest.raises(KitError, match=r"<NA>|NaT|nan"):
+            make()

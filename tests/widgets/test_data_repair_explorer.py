@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from kit import catalog, dtmc
 from kit.widgets.data_repair import DataRepairExplorer
@@ -77,3 +78,25 @@ def test_many_kinds_with_long_names_come_a_page_at_a_time():
     )
     assert "moved most" in panel.detail.svg
     assert "<state>" not in panel.canvas.svg + panel.detail.svg
+
+
+def test_a_few_good_traces_get_no_tick():
+    panel = DataRepairExplorer([("S0", "S5")] * 30 + [("S0", "S4")], BRISK, labels=SLOW)
+    assert panel.text.startswith("?")
+    assert "From 31 traces" in panel.text
+    panel.repair()
+    assert "? Unknown" in panel.text
+    panel.click("select", 1)
+    panel.amount.value = 1
+    assert "makes 'S4' impossible" in panel.text
+
+
+def test_with_a_confidence_the_whole_interval_must_meet_the_bound():
+    panel = DataRepairExplorer(CAR, BRISK, labels=SLOW, confidence=0.95)
+    panel.click("select", RIGHT)
+    panel.amount.value = 908
+    assert panel.text.startswith("?")
+    panel.repair()
+    assert panel.text.startswith("✓")
+    k = len(panel.dropped)
+    assert binomtest(1817 - k, 10_000 - k).proportion_ci().high < 0.1

@@ -1,0 +1,107 @@
+"""The answer to a property in a learned chain, with what the traces can show of the real system."""
+
+from functools import cached_property
+
+import numpy as np
+
+from kit.dtmc.sample import Sample
+from kit.errors import listing
+from kit.expr import Node, walk
+from kit.expr.operators import OPERATORS
+from kit.markov import DiscreteSpace, Result
+from kit.markov.checking import journey_of
+from kit.markov.paths import Journey
+from kit.markov.properties import Bound, Chance, Query
+
+
+class LearnedResult(Result):
+    """`value` is about the learned chain. `interval` and `shown` are about the system behind it."""
+
+    def __init__(
+        self,
+        space: DiscreteSpace,
+        formula: Node,
+        sample: Sample,
+        confidence: float,
+        journey: Journey | None = None,
+    ) -> None:
+        super().__init__(space, formula)
+        self.confidence, self._sample = confidence, sample
+        query = formula.query if isinstance(formula, Bound) else formula
+        if journey is None and is_plain(query):
+            journey = journey_of(space, query.children[0])
+        self._journey = journey
+
+    @property
+    def traces(self) -> int:
+        """How many traces the chain was learned from."""
+        return int(self._sample.copies.sum())
+
+    @cached_property
+    def interval(self) -> tuple[float, float] | None:
+        """A confidence interval for the true probability. It always holds the learned one.
+
+        It is None unless the property is one `P` with no other inside it. A move that is too rare
+        ever to be seen can change a reward or a long-run share by any amount.
+        """
+        if self._journey is None or (chance := self.probability) is None:
+            return None
+        space = self._space
+        ends = self._sample.interval(self._journey, space.matrix, space.initial, self.confidence)
+        return min(*ends, chance), max(*ends, chance)
+
+    @property
+    def shown(self) -> bool | None:
+        """For a bound: True or False if the whole interval is on that side of it, or else None."""
+        if not isinstance(bound := self._formula, Bound) or self.interval is None:
+            return None
+        verdicts = OPERATORS[bound.relation].compute(np.array(self.interval), bound.threshold)
+        return self.value if (verdicts == self.value).all() else None
+
+    @property
+    def mark(self) -> str:
+        """A tick only for a bound that the traces show to hold."""
+        return "✓" if self.shown else "?" if self.value else "✗"
+
+    @property
+    def support(self) -> str:
+        """What the traces show, in words."""
+        count = f"{self.traces:,} trace{'s' * (self.traces != 1)}"
+        if self._journey is None or self.interval is None:
+            return f"It is learned from {count}, and only a plain P has a confidence interval"
+        threshold = self._formula.threshold if isinstance(self._formula, Bound) else 1
+        ends = ", ".join(figure(end, 3, 1, threshold) for end in self.interval)
+        words = f"From {count}, the {100 * self.confidence:g}% confidence interval is [{ends}]"
+        sample, journey, start = self._sample, self._journey, self._space.initial
+        assumed = sample.final(journey, start) & journey.through
+        if names := [self._space.states[s] for s in np.flatnonzero(assumed).tolist()]:
+            words += f", taking {listing(names, 3)} to be final"
+        if isinstance(self._formula, Bound) and self.shown is None:
+            words += ". It lies on both sides of the bound: there are too few traces to tell"
+            tally = sample.tally(journey, start)
+            if unsettled := int(tally.runs - tally.wins - tally.losses):
+                words += f", with {unsettled:,} of them ending before the outcome is known"
+        return words
+
+    @property
+    def answer(self) -> str:
+        """What the learned chain says, in words."""
+        return super().__repr__()
+
+    def __repr__(self) -> str:
+        return f"In the learned chain, {self.answer}.\n{self.support}"
+
+
+def is_plain(query: Node) -> bool:
+    """Whether it is a probability with no other inside it, so that a path alone settles it."""
+    return isinstance(query, Chance) and not any(isinstance(it, Query) for it in walk(query.path))
+
+
+def figure(value: float, digits: int, *others: float) -> str:
+    """A number to so many digits, or to more if that tells it from the others.
+
+    >>> figure(0.123456, 3, 1), figure(0.9996312, 3, 1), figure(1, 3, 1)
+    ('0.123', '0.9996', '1')
+    """
+    texts = [f"{value:.{n}g}" for n in range(digits, 13)]
+    return next((text for text in texts if float(text) not in others), texts[0])
