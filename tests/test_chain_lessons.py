@@ -21,6 +21,8 @@ def test_lesson_05():
     assert car.distribution(3).array == pytest.approx(car.long_run().array)
     assert set(names["learned"].unobserved) == {"S4", "S5", "S6"}
     assert "S4" not in names["cut_short"].states
+    few, lane = names["few"].transitions, [t[2] for t in names["traces"][:20] if t[1] == "S2"]
+    assert "S3" not in {*few["S0"], *few["S1"]}
     diary = kit.dtmc.learn([names["diary"]]).transitions["sunny"]
     assert diary == pytest.approx(rows["sunny"], abs=0.03)
     exec(lesson05.two_heads.code, names)
@@ -38,6 +40,7 @@ def test_lesson_05():
         f"and {car.distribution(3)['S4']:.4f} of it into S4",
         f"{right.count('S3'):,} / {len(right):,}".replace(",", "{,}"),
         f"= {right.count('S3') / len(right)}$",
+        f"{few['S2']['S3']:.3f}, which is {lane.count('S3')} steps out of {len(lane)}",
         f"is {done:.3f}.",
     ]
     east = names["buses"].long_run(start={"north": 1})["east"]

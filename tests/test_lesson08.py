@@ -9,6 +9,7 @@ from itertools import count
 import numpy as np
 import pytest
 from notebooks import sources, tasks
+from scipy.stats import binomtest
 
 from kit import dtmc, repair
 from kit.exercises import Exercise, Prediction
@@ -55,7 +56,14 @@ def test_the_figures(names):
     weights, messages = fix.relaxed.weights, names["messages"]
     late = dtmc.learn(messages, labels=names["delivered"]).check(names["prompt"])
     attempts = sum(message.count("send") for message in messages)
+    whole, rest = (binomtest(slow - gone, n - gone).proportion_ci() for gone in (0, k))
+    careful = k + first(lambda j: binomtest(slow - k - j, n - k - j).proportion_ci().high < 0.1)
+    assert len(names["careful"].dropped) == careful
     figures = [
+        f"runs from {whole.low:.3g} to {whole.high:.3g}",
+        f"interval, from {rest.low:.3g} to {rest.high:.3g}",
+        rf"p^3 \ge 0.025$, and so it reaches down to {binomtest(3, 3).proportion_ci().low:.3g}",
+        f"takes {careful} traces, where the learned probability alone took {k}",
         f"{sum('S1' in t for t in traces):,} drives that tried the left lane, {left} gave up",
         f"{slow:,} that slow down",
         f"{slow - n // 10} < 0.9",

@@ -4,8 +4,8 @@ The *binomial* interval counts the traces that satisfy the path formula. One tha
 is settled counts as a failure for the lower end, and as a success for the upper. This asks nothing
 of the states on the way, and where every trace is settled it is Clopper and Pearson's interval.
 
-The *interval chain* makes use of every step, so it also serves for traces that are cut short, start
-elsewhere or keep returning to the start. Each transition gets limits of its own, and so does the
+The *interval chain* makes use of every step, so it also serves for traces that are cut short, never
+visit the start or keep returning to it. Each transition gets limits of its own, and so does the
 chance that a state makes some move that was never seen. Where both intervals are needed, each is
 allowed half of the error, and the answer is what they have in common.
 
@@ -44,15 +44,16 @@ def limits(k: NDArray, n: NDArray, tail: float) -> tuple[Vector, Vector]:
 
 
 class Verdicts(NamedTuple):
-    """For each trace, what it shows of a journey from its first state."""
+    """For each trace, what it shows of a journey from its first visit to the start."""
 
+    begun: Flags  # whether it has such a visit
     settled: Flags
     succeeded: Flags  # if it is not settled, whether it would by staying where it ends
-    restarts: NDArray[np.intp]  # the steps that it takes from the start, after it is settled
+    restarts: NDArray[np.intp]  # the steps that it takes from the start after it is settled
 
 
 class Tally(NamedTuple):
-    """The traces that set out from the start, and how many are known to succeed and to fail."""
+    """The traces that visit the start, and how many are known to succeed and to fail."""
 
     runs: float
     wins: float
@@ -62,18 +63,23 @@ class Tally(NamedTuple):
 
 def verdicts(traces: Traces, journey: Journey, start: int) -> Verdicts:
     """Follow every trace at once, as far as the first state that settles the journey."""
-    visits, firsts, lasts = traces.visits, traces.offsets[:-1], traces.offsets[1:] - 1
-    places = np.arange(len(visits))
-    time = places - np.repeat(firsts, np.diff(traces.offsets))
+    visits, offsets, lasts = traces.visits, traces.offsets, traces.offsets[1:] - 1
+
+    def first(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The place of each trace's first flag. If it has none, that of its last state."""
+        places = np.append(np.flatnonzero(flags), len(visits))
+        return np.minimum(places[places.searchsorted(offsets[:-1])], lasts)
+
+    begins = first(at_start := visits == start)
+    time = np.arange(len(visits)) - np.repeat(begins, np.diff(offsets))
     settles = np.where(time < journey.wait, ~journey.before[visits], ~journey.through[visits])
-    settles |= time >= journey.wait + journey.length
-    stops = np.minimum(np.minimum.reduceat(np.where(settles, places, len(visits)), firsts), lasts)
+    settles = (settles | (time >= journey.wait + journey.length)) & (time >= 0)
+    stops = first(settles)
     escaped = settles[stops] & (time[stops] < journey.wait)
     succeeded = np.where(escaped, journey.escape, journey.at_the_end()[visits[stops]])
-    at_start = np.flatnonzero(visits == start)
-    unused = np.where(traces.starts == start, stops, firsts)
-    restarts = at_start.searchsorted(lasts) - at_start.searchsorted(unused)
-    return Verdicts(settles[stops], succeeded, restarts)
+    returns = np.flatnonzero(at_start)
+    restarts = returns.searchsorted(lasts) - returns.searchsorted(stops)
+    return Verdicts(at_start[begins], settles[stops], succeeded, restarts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +115,14 @@ class Sample:
         return final & (padded | (self.leaving == 0))
 
     def settled(self, journey: Journey, start: int) -> tuple[Flags, Flags]:
-        """Which traces set out from the start and succeed, and which do so and fail."""
-        settled, succeeded, _ = self._verdicts_on(journey, start)
-        settled = settled | self.final(journey, start)[self.traces.ends]
-        settled &= self.traces.starts == start
+        """Which traces are seen to succeed in a journey from the start, and which to fail."""
+        begun, settled, succeeded, _ = self._verdicts_on(journey, start)
+        settled = begun & (settled | self.final(journey, start)[self.traces.ends])
         return settled & succeeded, settled & ~succeeded
 
     def tally(self, journey: Journey, start: int) -> Tally:
-        won, lost = self.settled(journey, start)
-        restarts = self._verdicts_on(journey, start).restarts
-        columns = self.traces.starts == start, won, lost, restarts
+        found = self._verdicts_on(journey, start)
+        columns = found.begun, *self.settled(journey, start), found.restarts
         return Tally(*(float(self.copies @ column) for column in columns))
 
     def interval(

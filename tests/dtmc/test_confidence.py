@@ -60,6 +60,12 @@ def test_loops_do_not_widen_the_interval_of_a_share():
     assert learned(traces).check('P=? [F "goal"]').interval == clopper_pearson(40, 50)
 
 
+def test_a_trace_counts_from_where_it_first_meets_the_start():
+    chain = dtmc.learn(CAR, labels=SLOW, initial="S2")
+    assert chain.check(QUESTION).interval == clopper_pearson(1372, 4900)
+    assert chain.check('P=? [F<=2 "slow"]').interval == clopper_pearson(1372, 4900)
+
+
 def test_a_check_says_what_the_traces_can_show():
     chain = dtmc.learn([["go", "ok"]] * 3, labels={"ok": ["ok"]})
     sure, modest, wrong = (chain.check(f'P{b} [F "ok"]') for b in (">0.999999", ">0.2", "<0.2"))
