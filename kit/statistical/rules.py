@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betainc, betaincc
+from scipy.special import betainc, betaincc, betaln
 
 from kit import arguments
 from kit.errors import ArgumentError
@@ -49,34 +49,48 @@ def wald(threshold: float, indifference: float | None, alpha: float, beta: float
 
 
 def bayes_factor(threshold: float, factor: float, prior: tuple[float, float]) -> Rule:
-    """The Bayes factor: how far the runs have moved the odds on P > θ.
+    """The Bayes factor of each answer against the closest way for it to be wrong, P = θ.
 
-    evidence = ln(odds under Beta(a + k, b + f)) − ln(odds under the prior Beta(a, b))
+        L(p)     = pᵏ · (1 − p)ᶠ
+        yes      = the mean of L(p) / L(θ) over the part of the prior Beta(a, b) above θ
+        no       = the same over the part below
+        evidence = ln(yes) if yes > 1, −ln(no) if no > 1, and otherwise 0
+
+    The two are never both above 1. To set them against each other would bound the errors only on
+    average over the prior: beside a flat one, 0.99 is as good as 0.999.
     """
     threshold, (a, b) = arguments.level(threshold, "threshold"), beta_prior(prior)
     if arguments.number(factor, "factor") <= 1:
         raise ArgumentError(f"factor must be above 1, such as 100, not {factor!r}.")
 
-    def log_odds(k: Counts | int, f: Counts | int) -> NDArray[np.float64]:
+    def log_areas(k: Counts | int, f: Counts | int) -> NDArray[np.float64]:
+        """ln ∫ L(p) / L(θ) · pᵃ⁻¹ (1 − p)ᵇ⁻¹ dp, above θ and below it."""
+        whole = betaln(a + k, b + f) - k * math.log(threshold) - f * math.log1p(-threshold)
         # Each side is computed by itself, since 1 − the other would round a small one to 0.
+        shares = betaincc(a + k, b + f, threshold), betainc(a + k, b + f, threshold)
         with np.errstate(divide="ignore"):
-            above, below = betaincc(a + k, b + f, threshold), betainc(a + k, b + f, threshold)
-            return np.log(above) - np.log(below)
+            return whole + np.log(shares)
 
-    if abs(before := log_odds(0, 0)) + math.log(factor) > 700:  # floats end at e^±708
+    before_above, before_below = log_areas(0, 0)
+    log_odds = float(before_above) - float(before_below)
+    if not abs(log_odds) + math.log(factor) <= 700:  # floats end at e^±708
         raise ArgumentError(
             f"The prior ({a:g}, {b:g}) and factor={factor:g} call for odds on P > {threshold:g} "
             "too long to compute. Choose a flatter prior or a smaller factor."
         )
+
+    def weigh(k: Counts, f: Counts) -> NDArray[np.float64]:
+        above, below = log_areas(k, f)
+        return np.maximum(above - before_above, 0) - np.maximum(below - before_below, 0)
+
     return Rule(
         threshold,
-        lambda k, f: log_odds(k, f) - before,
+        weigh,
         lower=-math.log(factor),
         upper=math.log(factor),
         ratio="Bayes factor",
         guarantee=(
-            f"The Bayes-factor test errs with probability at most {1 / factor:.3g}, "
-            f"on average over the prior Beta({a:g}, {b:g})."
+            f"The Bayes-factor test errs with probability at most {1 / factor:.3g}, whatever P is."
         ),
     )
 

@@ -50,10 +50,16 @@ def bayes_test(
     rng: arguments.Seed = None,
     threads: int | None = None,
 ) -> Decision:
-    """Test P > `threshold`, until the runs have moved the odds by `factor` one way or the other.
+    """Test P > `threshold`, until the runs favour one side of it by a Bayes factor of `factor`.
 
-    Either mistake has probability at most 1 / `factor`, on average over the `prior` Beta(a, b).
-    A P close to the threshold is misjudged more often than that.
+    Each side is weighed against the threshold itself, so a wrong answer has probability at most
+    1 / `factor`, whatever P is. The `prior` Beta(a, b) says where P is expected, and a good one
+    saves runs. The nearer P is to the threshold, the more runs it takes, and after `max_runs` the
+    `Decision` is left undecided. The other arguments are those of `estimate`.
+
+    >>> from kit import catalog
+    >>> bayes_test(catalog.poisson(), "F[0,1] N > 0", 0.5, rng=1).holds
+    True
     """
     rule, runs = bayes_factor(threshold, factor, prior), arguments.count(max_runs, "max_runs")
     batches = verdicts(

@@ -20,7 +20,7 @@ class Rule:
     """A test of P > `threshold`: yes once the evidence reaches `upper`, and no at `lower`.
 
     `weigh(successes, failures)` is the evidence, the natural logarithm of a `ratio`. A success
-    must raise it, and a failure lower it.
+    must never lower it, nor a failure raise it.
     """
 
     threshold: float

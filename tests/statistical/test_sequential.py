@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, stats
+from scipy import integrate
 
 from kit import KitError, ctmc
 from kit.statistical import bayes_test, estimate, sprt
@@ -37,25 +37,36 @@ def test_walds_test_keeps_both_promises_and_wastes_little(threshold, delta, alph
     assert beta / 5 < no[1] <= beta
 
 
-@pytest.mark.parametrize(("threshold", "prior"), [(0.5, (1, 1)), (0.9, (1, 1)), (0.3, (5, 2))])
-def test_the_bayes_test_keeps_its_promise_on_average_over_the_prior(threshold, prior):
-    rule, belief = bayes_factor(threshold, 20, prior), stats.beta(*prior)
-    share, split = (np.arange(200) + 0.5) / 200, belief.cdf(threshold)
-    wrong_yes, _ = chances(rule, belief.ppf(split * share), 200)
-    _, wrong_no = chances(rule, belief.ppf(split + (1 - split) * share), 200)
-    assert 1 / 100 < wrong_yes.mean() <= 1 / 20
-    assert 1 / 100 < wrong_no.mean() <= 1 / 20
+@pytest.mark.parametrize("prior", [(1, 1), (5, 2)])
+@pytest.mark.parametrize("threshold", [0.02, 0.5, 0.9, 0.99])
+def test_the_bayes_test_keeps_its_promise_even_at_the_threshold(threshold, prior):
+    yes, no = chances(bayes_factor(threshold, 20, prior), threshold, 450)
+    assert 1 / 100 < max(yes, no) <= 1 / 20
+
+
+@pytest.mark.parametrize("test", [sprt, bayes_test])
+@pytest.mark.parametrize(
+    ("threshold", "p"), [(0.999, 0.99), (0.001, 0.01), (0.999, 0.9999), (0.001, 0.0001)]
+)
+def test_an_answer_near_an_end_is_probably_true(test, threshold, p):
+    rate = {"k": -math.log1p(-p)}
+    answers = [
+        test(ARRIVALS, SOON, threshold, parameters=rate, rng=seed, threads=1).holds
+        for seed in range(100)
+    ]
+    assert answers.count(p > threshold) >= 97
 
 
 @given(st.integers(0, 30), st.integers(0, 30), st.floats(0.05, 0.95), st.integers(1, 5))
-def test_the_bayes_factor_is_a_ratio_of_average_likelihoods(k, f, threshold, a):
-    def likelihood(low, high):
+def test_the_bayes_factor_is_an_average_likelihood_over_the_thresholds(k, f, threshold, a):
+    def factor(low, high):
         def area(k, f):
             return integrate.quad(lambda p: p ** (k + a - 1) * (1 - p) ** f, low, high, epsabs=0)[0]
 
-        return area(k, f + 1) / area(0, 1)
+        return area(k, f + 1) / area(0, 1) / (threshold**k * (1 - threshold) ** f)
 
-    expected = math.log(likelihood(threshold, 1) / likelihood(0, threshold))
+    yes, no = factor(threshold, 1), factor(0, threshold)
+    expected = math.log(yes) if yes > 1 else -math.log(no) if no > 1 else 0
     assert bayes_factor(threshold, 100, (a, 2)).weigh(k, f) == pytest.approx(expected, abs=1e-6)
 
 
@@ -85,8 +96,10 @@ def test_a_long_walk_keeps_few_points_and_both_ends():
 
 def test_no_batch_is_asked_for_after_the_decision():
     asked = count()
-    assert decide(bayes_factor(0.5, 100, (1, 1)), ([True] * 4 for _ in asked)).runs == 6  # 2⁷ − 1
-    assert next(asked) == 2
+    assert (
+        decide(bayes_factor(0.5, 100, (1, 1)), ([True] * 4 for _ in asked)).runs == 9
+    )  # 1023 / 10
+    assert next(asked) == 3
 
 
 @pytest.mark.parametrize("test", [sprt, bayes_test])
