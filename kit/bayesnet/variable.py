@@ -17,6 +17,7 @@ from kit.display import Tabular
 from kit.errors import ArgumentError, LimitError, ModelError, listing, no_such
 
 MAX_TABLE = 5_000_000  # entries
+MISSING = {"<NA>", "NaT", "nan"}  # as pandas and numpy print them
 
 State = str | bool
 
@@ -78,7 +79,8 @@ class Variable(Tabular):
             )
         rows: dict[Row, dict[str, float]] = {}
         for key, row in table.items():
-            given = tuple(map(state_name, key if isinstance(key, tuple) else (key,)))
+            labels = key if isinstance(key, tuple) else (key,)
+            given = tuple(_state(label, f"The table of {name}") for label in labels)
             if given in rows or len(given) != len(self.parents):
                 raise ModelError(
                     f"The row {key!r} of {name} is repeated or has the wrong length. "
@@ -176,6 +178,15 @@ def _text(name: object) -> str:
     return str(name)
 
 
+def _state(state: object, place: str) -> str:
+    if not isinstance(state, str) and str(state) in MISSING:
+        raise ModelError(
+            f"{place} has the missing value {state} as a state. Leave it out, or give that state a "
+            'name, such as "unknown".'
+        )
+    return state_name(state)
+
+
 def _named(row: Any, place: str) -> dict[str, float]:
     if isinstance(row, Real):
         true = _named({"true": row}, place)["true"]
@@ -185,7 +196,7 @@ def _named(row: Any, place: str) -> dict[str, float]:
     for state, p in row.items():
         if not isinstance(p, Real) or (isinstance(p, int) and abs(p) > 1e300):
             raise ModelError(f"{place} gives {state!r} {shown(p)}. Use a number from 0 to 1.")
-    return {state_name(state): float(p) for state, p in row.items()}
+    return {_state(state, place): float(p) for state, p in row.items()}
 
 
 def _rounding(row: NDArray[np.float64]) -> float:

@@ -8,7 +8,7 @@ from scipy.linalg.blas import daxpy
 
 from kit.markov.paths import Journey
 from kit.markov.properties import Window
-from kit.markov.reachability import States, Vector, can_reach
+from kit.markov.reachability import States, Vector, can_reach, divided
 from kit.markov.spaces import DiscreteSpace, Payoff, Space
 from kit.markov.uniformisation import NEGLIGIBLE, Clock
 from kit.threads import one_thread
@@ -21,7 +21,7 @@ class ContinuousSpace(Space):
     def jumps(self) -> DiscreteSpace:
         exits = self.matrix.sum(axis=1)
         stuck = exits == 0
-        P = sparse.diags_array(1 / (exits + stuck)) @ self.matrix + sparse.diags_array(stuck * 1.0)
+        P = divided(self.matrix, exits + stuck) + sparse.diags_array(stuck * 1.0)
         return DiscreteSpace(P.tocsr(), self.states, self.initials)
 
     def span(self, window: Window) -> tuple[float, float]:

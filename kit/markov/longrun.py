@@ -13,6 +13,8 @@ from kit.markov.equations import SMALL
 from kit.markov.reachability import Matrix, States, Vector, closed_classes
 from kit.markov.solving import DIGITS, busiest, busyness, visits
 
+SLOWEST = 1e-290  # products with a lower rate lose their digits
+
 
 class ClosedClasses:
     def __init__(self, P: Matrix) -> None:
@@ -50,6 +52,8 @@ class ClosedClasses:
         members = np.flatnonzero(self.inside)
         P, x = self.P if self.inside.all() else self.P[members][:, members], earned[members]
         exits, spread = P.sum(axis=1), np.ptp(x)
+        if exits.max() < SLOWEST:
+            return None
         pace = 0.9 / exits.max()  # it sometimes stays put, so it cannot swing to and fro for ever
         staying = 1 - pace * exits
         while spread > DIGITS * x.min():

@@ -13,6 +13,11 @@ Indices: TypeAlias = NDArray[np.intp]  # positions, such as those of some states
 Vector: TypeAlias = NDArray[np.float64]
 
 
+def divided(P: Matrix, totals: Vector) -> Matrix:
+    """Each row divided by its total. To multiply by 1 / total would overflow for a tiny one."""
+    return Matrix((P.data / totals[sources(P)], P.indices, P.indptr), shape=P.shape)
+
+
 def sources(P: Matrix) -> NDArray[np.intp]:
     """The state that each entry of `P.data` leaves. The one it enters is in `P.indices`."""
     return np.repeat(np.arange(P.shape[0]), np.diff(P.indptr))

@@ -16,7 +16,15 @@ from scipy import sparse
 
 from kit.markov.elimination import Elimination
 from kit.markov.equations import SMALL, Solver, solvers
-from kit.markov.reachability import Matrix, States, Vector, can_reach, closed_classes, sources
+from kit.markov.reachability import (
+    Matrix,
+    States,
+    Vector,
+    can_reach,
+    closed_classes,
+    divided,
+    sources,
+)
 
 DIGITS = 1e-10  # the relative error that the solvers must get below, in every state
 RARE = 1e-3  # of a state's moves
@@ -125,11 +133,11 @@ def busyness(P: Matrix, states: States, horizon: float) -> Vector:
     and give up after about `horizon` moves.
     """
     A, busy = equations(P, states), np.zeros(len(states))
-    leaving = A.diagonal()
-    solve = next(solvers((A + sparse.diags_array(leaving / horizon)).T.tocsr()))
-    if (stays := solve(np.ones(len(leaving)), rough=True)) is None:
+    moves, ones = divided(A, A.diagonal()), np.ones(A.shape[0])
+    solve = next(solvers((moves + sparse.diags_array(ones / horizon)).T.tocsr()))
+    if (left := solve(ones, rough=True)) is None:
         return _crowds(A, states)
-    busy[states] = stays * leaving
+    busy[states] = left
     return busy
 
 

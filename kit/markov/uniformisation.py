@@ -40,7 +40,8 @@ class Clock:
         exits = rates.sum(axis=1)
         self.rate, self.moving = float(exits.max()), exits > 0
         pace = self.rate or 1.0
-        self.P = ((rates + sparse.diags_array(pace - exits)) / pace).tocsr()
+        self.P = (rates + sparse.diags_array(pace - exits)).tocsr()
+        self.P.data /= pace  # scipy would multiply by 1 / pace, which may overflow
 
     def weights(self, time: float) -> Vector:
         """The chance of each number of ticks. Those left out weigh less than 1e-300."""

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from kit.ctmc import Jump, ReactionNetwork
+from kit.errors import LimitError
 from kit.plots import svg
 from kit.plots.chart import LEFT, RIGHT, WIDTH, Chart, legend
 from kit.plots.scale import Scale
 from kit.plots.svg import BLUE, FITTED, GREY, INK, NUMBERS, ORANGE, Markup, Picture, tag, text
 
 PENS = svg.SERIES[:6]
+SLOWEST = 1e-300  # a total rate; the waits of a lower one would overflow
 WAIT, DART, RUN = 36, 196, 246  # how far down the page each part starts
 
 
@@ -33,6 +35,11 @@ def _heading(title: str, words: str, y: float) -> Markup:
 
 
 def _wait(total: float, jump: Jump | None) -> list[Markup]:
+    if total < SLOWEST:
+        raise LimitError(
+            f"The rates come to {total:.3g}, so the next wait is too long to draw. "
+            "Measure time in larger units."
+        )
     # The axis moves only in large steps, so that a higher total is seen to shorten the waits.
     longest = 4.0 ** math.ceil(math.log(max(4 / total, jump.wait if jump else 0), 4))
     chart = Chart(Scale(0, longest), Scale(0, 1), top=WAIT, height=56)

@@ -2,6 +2,7 @@ import math
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from networks import chance, posterior, random_question, seeds, worlds
@@ -202,3 +203,15 @@ ROW = {True: 0.5, False: 0.5}
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(KitError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, float("nan")], ids=str)
+def test_a_missing_value_names_no_state_or_variable(missing):
+    with pytest.raises(KitError, match="missing value"):
+        Variable("Rain", {missing: 0.5, "wet": 0.5})
+    with pytest.raises(KitError, match="missing value"):
+        Variable("Wet", {missing: 0.5, True: 0.9}, parents=["Rain"])
+    net = BeliefNetwork(Variable("Rain", 0.2))
+    for evidence in {missing: True}, {"Rain": missing}:
+        with pytest.raises(KitError, match="There is no"):
+            net.marginals(given=evidence)
