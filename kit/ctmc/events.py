@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from kit.errors import ModelError
 from kit.expr import Apply, Name, Node, names, rewrite, walk
+from kit.expr.operators import MIRRORED
+from kit.expr.rounding import Rounding
 
 TIME = Name("time")
-MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,15 @@ class Event:
     fires_at_start: bool = False  # if the trigger is already true at time 0
     persistent: bool = True  # it fires even if an earlier event makes its trigger false again
     early_values: bool = True  # its values are worked out before any earlier event fires
+
+
+class TimedRounding(Rounding):
+    """A run stops exactly at each deadline, so it is the deadline that must be as it was meant."""
+
+    def guarded(self, node: Node) -> Node:
+        if isinstance(node, Apply) and node.operator in MIRRORED and node.arguments[0] == TIME:
+            return Apply(node.operator, (TIME, self.stored(node.arguments[1])))
+        return super().guarded(node)
 
 
 def with_deadlines(node: Node, place: str) -> Node:

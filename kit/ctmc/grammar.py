@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from lark import Token, v_args
@@ -10,6 +11,7 @@ from lark import Token, v_args
 from kit.ctmc.events import Event
 from kit.ctmc.network import ReactionNetwork
 from kit.ctmc.reactions import Reaction
+from kit.ctmc.reversible import each_direction
 from kit.errors import ModelError
 from kit.expr import Build, Kind, Language, Node, require
 
@@ -51,6 +53,7 @@ class _Equation(Node):
     reactants: tuple[_Term, ...]
     products: tuple[_Term, ...]
     rate: Node
+    one_way: bool
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,8 @@ class _Build(Build):
         products: tuple[_Term, ...],
         rate: Node,
     ) -> Node:
-        return _Equation(arrow.line or 0, name and name.value, reactants, products, rate)
+        line, one_way = arrow.line or 0, arrow == "=>"
+        return _Equation(line, name and name.value, reactants, products, rate, one_way)
 
     def assignment(self, name: Token, value: Node) -> Node:
         return _Assignment(name.line or 0, str(name), value)
@@ -118,7 +122,8 @@ def parse(text: str) -> ReactionNetwork:
     """Read lines of `name: reactants -> products; rate` and `name = value`.
 
     A species with no value starts at 0, and one marked `$` is held fixed. `name := expression`
-    is a rule, and `at (condition): name = value` an event.
+    is a rule, and `at (condition): name = value` an event. A net rate, such as `kf * A - kr * B`,
+    gives a reaction for each direction, unless the arrow is `=>`.
 
     >>> decay = parse("decay: X -> ; k * X;  X = 10; k = 0.1")
     >>> decay.initial, decay.parameters
@@ -140,7 +145,24 @@ def parse(text: str) -> ReactionNetwork:
     reactions = [_reaction(equation, fixed) for equation in equations]
     ruled = fixed & rules.keys()
     species = dict.fromkeys(term.species for term in terms if term.species not in ruled)
-    return ReactionNetwork(list(species), reactions, definitions, rules=rules, events=events)
+    build = partial(
+        ReactionNetwork, list(species), definitions=definitions, rules=rules, events=events
+    )
+    model = build(reactions)  # which checks the rates, and writes out the rules in them
+    directions = _directions(model, equations)
+    return model if len(directions) == len(reactions) else build(directions)
+
+
+def _directions(model: ReactionNetwork, equations: Sequence[_Equation]) -> list[Reaction]:
+    changes = {frozenset(reaction.change.items()) for reaction in model.reactions}
+    species, found = frozenset(model.species), []
+    for reaction, equation in zip(model.reactions, equations, strict=True):
+        if equation.one_way:
+            found.append(reaction)
+        else:
+            reverse = frozenset((name, -by) for name, by in reaction.change.items())
+            found += each_direction(reaction, species, has_reverse=reverse in changes)
+    return found
 
 
 def _once_each(assignments: Sequence[_Assignment]) -> dict[str, Node]:

@@ -25,10 +25,10 @@ def foresee(
     model: ReactionNetwork, program: Program, rows: Mapping[str, int], leave: str, sound: str
 ) -> tuple[str, str, str, list[Firing]]:
     """When the step really ends, whether its state is sound, whether it reacts, and the events."""
-    let, load = program.let, program.load
+    let, load, rounding = program.let, program.load, model.rounding
     now, end = load(NOW), leave
     for deadline in model.deadlines:
-        at = program.compute(deadline, rows)
+        at = program.compute(rounding.stored(deadline), rows)
         # `time >= 3` changes at 3, and `time > 3` at the next float.
         after = let(f"{at} + max(abs({at}) * {2.0**-53 + 2.0**-105}, 1e-300)")
         for moment in at, after:
@@ -37,12 +37,14 @@ def foresee(
     busy, firings = "False", []
     for event in model.events:
         was, waiting = program.row(float(not event.fires_at_start)), program.row()
-        trigger = program.compute(event.trigger, rows)
+        trigger = program.compute(rounding.guarded(event.trigger), rows)
         rises = let(f"{trigger} & ({load(was)} == 0.0)")
         due = let(f"{rises} | ({load(waiting)} == 1.0)")
         due = due if event.persistent else let(f"{due} & {trigger}")
-        values = {name: program.compute(value, rows) for name, value in event.assignments.items()}
-        for name, value in values.items():
+        values = {}
+        for name, assigned in event.assignments.items():
+            prepare = rounding.guarded if name in model.species else rounding.stored
+            value = program.compute(prepare(assigned), rows)
             if event.early_values:
                 value = program.update(program.row(), rises, value)
             if name in model.species:  # a concentration times a volume is seldom quite whole

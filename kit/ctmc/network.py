@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments
 from kit.ctmc.distribution import Distribution
-from kit.ctmc.events import TIME, Event, deadlines, with_deadlines
+from kit.ctmc.events import TIME, Event, TimedRounding, deadlines, with_deadlines
 from kit.ctmc.reactions import MAX_AMOUNT, Reaction
 from kit.ctmc.rules import Rules, in_order, require_small
 from kit.ctmc.trajectories import Path, Trajectories
 from kit.errors import ArgumentError, LimitError, ModelError, no_such
-from kit.expr import Node, Number, evaluate, names
+from kit.expr import Node, Number, names
+from kit.expr.evaluation import evaluate_to_keep
 
 if TYPE_CHECKING:
     from kit.markov import Result
@@ -91,6 +92,10 @@ class ReactionNetwork:
         return with_deadlines(node, place) if self._clock and TIME.name in names(node) else node
 
     @property
+    def rounding(self) -> TimedRounding:
+        return TimedRounding(frozenset(self.species).__contains__)
+
+    @property
     def timed(self) -> bool:
         """Whether the model has events, or rates that switch with time."""
         return bool(self.events or self.deadlines)
@@ -124,7 +129,7 @@ class ReactionNetwork:
         values = {TIME.name: np.float64(0)} | values if self._clock else values
         for name in self._order:
             if name not in values:
-                values[name] = evaluate(self.definitions[name], values)
+                values[name] = evaluate_to_keep(self.definitions[name], values)
             if not np.isfinite(values[name]).all():
                 raise ModelError(f"`{name} = {self.definitions[name]}` is not finite. Correct it.")
             if name in self.species:

@@ -39,7 +39,7 @@ def distribution(search: Search, when: ArrayLike, tolerance: float) -> Distribut
     while True:
         edge, x, unplaced = search.edge, np.eye(1, len(search))[0], 0.0
         clock = Clock(search.space().matrix, ~edge)
-        search.require_quick(clock, times.max() + 20 * times.size / (clock.rate or 1))
+        search.require_quick(clock, times.max(), spare=20 * times.size if clock.rate else 0)
         taken = [np.unique(column, return_inverse=True) for column in search.counts.T]
         if (size := times.size * sum(len(counts) for counts, _ in taken)) > MAX_COUNTS:
             raise LimitError(

@@ -45,11 +45,11 @@ def factored(model: ReactionNetwork) -> tuple[list[Rate], dict[str, Node]]:
             return named(node)
         return Apply(node.operator, tuple(map(hoisted, node.arguments)))
 
-    rates = []
+    rates, rounding = [], model.rounding
     for reaction in model.reactions:
         constant: Node = Number(1.0)
         moving: dict[str, list[Node]] = {"*": [], "/": []}
-        for operator, part in _terms(reaction.rate, "*"):
+        for operator, part in _terms(rounding.rate(reaction.rate), "*"):
             if varying.isdisjoint(names(part)):
                 constant = Apply(operator, (constant, part))
             else:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kit.errors import ModelError, listing
-from kit.expr import Node, evaluate, names
+from kit.expr import Node, names
+from kit.expr.evaluation import as_function, rounding_of
 
 MAX_AMOUNT = 1e15  # floats count exactly up to 9e15
 
@@ -20,6 +21,10 @@ class Reaction:
     change: Mapping[str, int]  # products minus reactants, for each species that moves
     rate: Node
 
+    def reversed(self, rate: Node) -> "Reaction":
+        """The reaction that undoes this one."""
+        return Reaction(f"{self.name} reversed", {s: -by for s, by in self.change.items()}, rate)
+
 
 def describe(values: Mapping[str, float], first: Sequence[str] = ()) -> str:
     """The values for a message. Of a large model's, those named `first` and a few more."""
@@ -30,7 +35,9 @@ def describe(values: Mapping[str, float], first: Sequence[str] = ()) -> str:
 
 def rates_at(reactions: Sequence[Reaction], values: Mapping[str, float]) -> list[float]:
     state = {name: np.float64(value) for name, value in values.items()}
-    return [float(evaluate(reaction.rate, state)) for reaction in reactions]
+    rounding = rounding_of(state)
+    with np.errstate(all="ignore"):
+        return [float(as_function(rounding.rate(reaction.rate))(state)) for reaction in reactions]
 
 
 def fault(

@@ -49,8 +49,9 @@ class Search:
     ) -> None:
         require_untimed(model, "An exact answer")
         self.model, self.values, self.effort = model, values, effort
-        self._onward = as_function(onward)
-        self._rates = [as_function(reaction.rate) for reaction in model.reactions]
+        rounding = model.rounding
+        self._onward = as_function(rounding.guarded(onward))
+        self._rates = [as_function(rounding.rate(reaction.rate)) for reaction in model.reactions]
         column = {name: i for i, name in enumerate(model.species)}
         self._changes = np.zeros((len(model.reactions), len(column)), dtype=np.int64)
         for row, reaction in zip(self._changes, model.reactions, strict=True):
@@ -119,9 +120,9 @@ class Search:
                 first, old = old, min(old + batch, len(self))
                 self._leave(first + self._edge[first:old].nonzero()[0], pace)
 
-    def require_quick(self, clock: Clock, time: float) -> None:
-        """Refuse a sum that would take minutes."""
-        steps, most = clock.rate * time, MAX_WORK * self.effort
+    def require_quick(self, clock: Clock, time: float, spare: int = 0) -> None:
+        """Refuse a sum that would take minutes, with `spare` steps beyond those expected."""
+        steps, most = clock.rate * time + spare, MAX_WORK * self.effort
         if steps * (clock.P.nnz + OVERHEAD) > most:
             raise LimitError(
                 f"The exact answer needs at least {steps:,.0f} steps over {len(self):,} states, "

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit import arguments
-from kit.expr import Node, evaluate, names
+from kit.expr import Node, names
+from kit.expr.evaluation import evaluate_to_keep
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,7 +34,7 @@ class Trajectories:
         else:
             used = [part for part in names(self.rules[name]) if part in self.names]
             values = {"time": self.times} | {part: self[part].astype(float) for part in used}
-            value = evaluate(self.rules[name], values)
+            value = evaluate_to_keep(self.rules[name], values)
         return np.broadcast_to(value, self.counts.shape[:2])
 
     @property
@@ -61,10 +62,10 @@ class Path(Mapping[str, NDArray[Any]]):
         return self._run[name][0]
 
     def __contains__(self, name: object) -> bool:
-        return name in self._run.names
+        return isinstance(name, str) and name in self._run.names
 
     def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self._run.names else default
+        return super().get(name) if name in self else default
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._run.names)

@@ -1,6 +1,7 @@
 """The value of an expression."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from operator import itemgetter
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from kit.errors import FormulaError, no_such
 from kit.expr.operators import OPERATORS
+from kit.expr.rounding import Rounding
 from kit.expr.tree import Apply, Name, Node, Number, Truth, names
 
 Function = Callable[[Mapping[str, Any]], Any]
@@ -23,7 +25,8 @@ def evaluate(
     """Evaluate `tree` with the names in `values`, which may be arrays.
 
     `number` chooses the arithmetic: floating point, fractions or intervals. `other` gives the
-    value of the nodes that a logic has added. Floating-point faults give NaN or infinity.
+    value of the nodes that a logic has added. Floating-point faults give NaN or infinity, and
+    rounding decides no comparison.
 
     >>> from kit.expr import parse
     >>> evaluate(parse("k * x ^ 2"), {"k": 0.5, "x": np.arange(3)}).tolist()
@@ -31,7 +34,8 @@ def evaluate(
     """
     try:
         with np.errstate(all="ignore"):
-            return as_function(tree, number, other)(values)
+            guarded = rounding_of(values).guarded(tree) if number is np.float64 else tree
+            return as_function(guarded, number, other)(values)
     except KeyError:
         for name in names(tree):
             if name not in values:
@@ -39,12 +43,34 @@ def evaluate(
         raise
 
 
+def evaluate_to_keep(tree: Node, values: Mapping[str, Any]) -> Any:
+    """The value of a number that is given a name, and may be compared later.
+
+    >>> from kit.expr import parse
+    >>> float(evaluate_to_keep(parse("0.07 * N"), {"N": 100}))
+    7.0
+    """
+    with np.errstate(all="ignore"):
+        return as_function(rounding_of(values).stored(tree))(values)
+
+
+def rounding_of(values: Mapping[str, Any]) -> Rounding:
+    return Rounding(cache(lambda name: all_whole(values[name])))
+
+
+def all_whole(values: Any) -> bool:
+    return np.asarray(values).dtype.kind in "biu" or bool(np.all(values == np.floor(values)))
+
+
 def as_function(
     node: Node,
     number: Callable[[float], Any] = np.float64,
     other: Callable[[Node], Any] | None = None,
 ) -> Function:
-    """A function from names' values to the tree's value, for a tree that is evaluated often."""
+    """A function from names' values to the tree's value, for a tree that is evaluated often.
+
+    It takes the tree as it is: see `Rounding.guarded`.
+    """
     match node:
         case Name(name):
             return itemgetter(name)

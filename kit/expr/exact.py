@@ -101,4 +101,6 @@ def _compute(operator: str, values: list[float]) -> float | bool:
             if (fraction := compute(*map(intended, values))).denominator.bit_length() < MAX_BITS:
                 return Exact(fraction)
     with np.errstate(all="ignore"):
-        return compute(*[np.bool_(v) if isinstance(v, bool) else np.float64(v) for v in values])
+        found = compute(*[np.bool_(v) if isinstance(v, bool) else np.float64(v) for v in values])
+    rounded = isinstance(found, float) and math.isfinite(found)  # as log(1000, 10) is
+    return float(intended(found)) if rounded else found

@@ -39,7 +39,7 @@ LADDER = r"""
          | "false"                                                 -> false
          | NAME                                                    -> name
          | NAME "(" expression ("," expression)* ")"               -> call
-         | "(" expression ")"
+         | "(" expression ")"                                      -> bracketed
     number: NUMBER
 
     NAME: /[^\W\d]\w*/
@@ -78,6 +78,9 @@ class Build(Transformer):
 
     def name(self, name: Token) -> Node:
         return Name(str(name))
+
+    def bracketed(self, body: Node) -> Node:
+        return body
 
     def negate(self, body: Node) -> Node:
         return Apply("negate", (body,))

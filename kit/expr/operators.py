@@ -72,4 +72,40 @@ FUNCTIONS = {
     "round": Operator((N,), N, lambda x: np.floor(x + 0.5), "np.floor({0} + 0.5)"),
 }
 
-OPERATORS = SYMBOLS | FUNCTIONS
+
+def _gap(a: Any, b: Any, slack: Any) -> Any:
+    return np.where((abs(a - b) < slack) | (a == b), 0.0, a - b)[()]  # ∞ − ∞ would be NaN
+
+
+def _wrap(rest: Any, divisor: Any, slack: Any) -> Any:
+    return np.where((abs(rest) < slack) | (abs(divisor) - abs(rest) < slack), 0.0, rest)[()]
+
+
+def _to_grid(parts: float) -> Operator:
+    """Moves a number to the nearest multiple of 1 / `parts`, if that is within the slack."""
+
+    def compute(x: Any, slack: Any) -> Any:
+        nearest = np.floor(x * parts + 0.5) / parts
+        return np.where(abs(x - nearest) < slack, nearest, x)[()]
+
+    nearest = f"np.floor({{0}} * {parts} + 0.5) / {parts}"
+    return Operator((N, N), N, compute, f"pick(abs({{0}} - {nearest}) < {{1}}, {nearest}, {{0}})")
+
+
+# No text can name these: `rounding.py` puts them in.
+GUARDS = {
+    "at_most": Operator((N, N), N, np.minimum, "pick({1} < {0}, {1}, {0})"),
+    "gap": Operator(
+        (N, N, N), N, _gap, "pick((abs({0} - {1}) < {2}) | ({0} == {1}), 0.0, {0} - {1})"
+    ),
+    "wrap": Operator(
+        (N, N, N), N, _wrap, "pick((abs({0}) < {2}) | (abs({1}) - abs({0}) < {2}), 0.0, {0})"
+    ),
+    "to_whole": _to_grid(1.0),
+    "to_decimal": _to_grid(1e9),  # of nine places
+}
+
+OPERATORS = SYMBOLS | FUNCTIONS | GUARDS
+CONNECTIVES = {"!", "&", "|", "=>", "<=>", "?"}
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+COMPARISONS = set(MIRRORED)

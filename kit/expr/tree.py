@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from kit.errors import FormulaError
-from kit.expr.operators import FUNCTIONS, OPERATORS, Kind
+from kit.expr.operators import CONNECTIVES, OPERATORS, SYMBOLS, Kind
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,14 @@ class Node:
     def within(self, binding: int) -> str:
         """The node's text, in brackets unless it binds tighter than its surroundings."""
         return str(self) if self.binding > binding else f"({self})"
+
+    def reaches(self, end: int) -> bool:
+        """Whether it could be read as going on past its first part (0), or its last (−1)."""
+        return False
+
+    def side_by_side(self) -> int:
+        """How many of STL's temporal operators it has, apart from those inside others."""
+        return sum(child.side_by_side() for child in self.children)
 
 
 @dataclass(frozen=True)
@@ -95,16 +103,29 @@ class Apply(Node):
                 either = argument.kind()
         return operator.gives or either or Kind.NUMBER
 
+    def reaches(self, end: int) -> bool:
+        return self.operator in CONNECTIVES and self.arguments[end].reaches(end)
+
+    def needs_brackets(self, end: int) -> bool:
+        """Whether a temporal operator in the first argument (0), or the last (−1), could be read
+        as taking in the rest. In `F a & b`, PRISM's does and STL's does not. Where several stand
+        side by side, as in `F a & G b`, there is only one reading.
+        """
+        joins = self.operator in CONNECTIVES and len(self.arguments) > 1
+        return joins and self.arguments[end].reaches(-1 - end) and self.side_by_side() == 1
+
     def __str__(self) -> str:
-        if self.operator in FUNCTIONS:
+        if self.operator not in SYMBOLS:
             return f"{self.operator}({', '.join(map(str, self.arguments))})"
         first, *rest = self.arguments
         if not rest:
             return ("!" if self.operator == "!" else "-") + first.within(11)
         chains = self.operator in {"|", "&", "+", "-", "*", "/"}  # a - b - c needs no brackets
-        left = first.within(self.binding - chains)
-        right = " : ".join(argument.within(self.binding) for argument in rest)
-        return f"{left} {self.operator} {right}"
+        left = f"({first})" if self.needs_brackets(0) else first.within(self.binding - chains)
+        *middle, last = rest
+        right = [argument.within(self.binding) for argument in middle]
+        right.append(f"({last})" if self.needs_brackets(-1) else last.within(self.binding))
+        return f"{left} {self.operator} {' : '.join(right)}"
 
 
 def require(node: Node, kind: Kind, *, inside: Node | None = None) -> Node:
@@ -141,6 +162,13 @@ def operands(node: Node, operator: str) -> list[Node]:
     """The parts of `a & b & c`, or of a chain of some other operator."""
     if isinstance(node, Apply) and node.operator == operator:
         return [part for argument in node.arguments for part in operands(argument, operator)]
+    return [node]
+
+
+def terms(node: Node) -> list[Node]:
+    """What is added or subtracted in a sum."""
+    if isinstance(node, Apply) and node.operator in {"+", "-", "negate"}:
+        return [term for part in node.arguments for term in terms(part)]
     return [node]
 
 

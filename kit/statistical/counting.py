@@ -73,11 +73,11 @@ def _watched(
     require_network(model)
     if horizon is not None:
         horizon = arguments.number(horizon, "horizon")
-    watch = _monitor(model.expand(stl.parse(formula)), horizon)
+    watch = _monitor(model.expand(stl.parse(formula)), horizon, model.species)
     return Job(model, model.values(parameters, sweep), rng, monitor=watch)
 
 
 @lru_cache(32)
-def _monitor(formula: Node, horizon: float | None) -> "Monitor":
+def _monitor(formula: Node, horizon: float | None, species: tuple[str, ...]) -> "Monitor":
     """The same object for the same formula, so that the simulator finds its code at once."""
-    return partial(monitor, formula, horizon)
+    return partial(monitor, formula, horizon, species)

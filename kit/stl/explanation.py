@@ -1,5 +1,6 @@
 """A verdict with its working: when each part of a formula holds, and which moments settle it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from kit import arguments
 from kit.display import Tabular
 from kit.errors import ArgumentError
-from kit.expr import Node
+from kit.expr import Node, walk
 from kit.stl.formula import Temporal
 from kit.stl.grammar import parse
 from kit.stl.reasons import Fact, Reasons, parts, truth_of
@@ -85,7 +86,8 @@ class Explanation(Tabular):
 
     def curve(self, term: Node) -> tuple[NDArray, NDArray]:
         """The times at which a number in the formula changes, and its value from each on."""
-        times, (values, known) = self._seen(Semantics(self.recording, robust=False).number(term))
+        steps = Semantics(self.recording, robust=False).number(self.recording.rounding.stored(term))
+        times, (values, known) = self._seen(steps)
         return times, np.where(known, values, np.nan)
 
     def _seen(self, steps: Steps) -> tuple[NDArray, NDArray]:
@@ -141,9 +143,8 @@ def explain(
             f"Choose a time from {recording.start:.15g} to {recording.end:.15g}."
         )
     now = recording.clock.cells(np.array([at]))
-    truths: dict[Node, Steps] = {}
-    Semantics(recording, robust=False, kept=truths).value(formula)
-    least, most = Semantics(recording, robust=True).value(formula, int(now[0])).at(now)[:, 0] + 0.0
+    guarded, truths = recording.rounding.guarded(formula), _truths(formula, recording)
+    least, most = Semantics(recording, robust=True).value(guarded, int(now[0])).at(now)[:, 0] + 0.0
     why = Reasons(recording, truths)
     facts = list(dict.fromkeys(why.following(why.fact(formula, int(now[0])))))
     searches = (
@@ -161,6 +162,16 @@ def explain(
         recording,
         truths,
     )
+
+
+def _truths(formula: Node, recording: Recording) -> dict[Node, Steps]:
+    """When each subformula holds, from the inside out, and under the name that the user gave it."""
+    guarded, kept = recording.rounding.guarded, dict[Node, Steps]()
+    Semantics(recording, robust=False, kept=kept).value(guarded(formula))
+    written = defaultdict[Node, list[Node]](list)
+    for part in walk(formula):
+        written[guarded(part)].append(part)
+    return {part: steps for known, steps in kept.items() for part in written[known]}
 
 
 def _is_a_step_on_the_way(fact: Fact) -> bool:

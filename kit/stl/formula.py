@@ -6,18 +6,26 @@ from the moment at which the formula is evaluated.
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import Any
 
 from kit import arguments
 from kit.errors import ArgumentError, FormulaError
-from kit.expr import Kind, Node, Number, intended, require, walk
+from kit.expr import Apply, Kind, Node, Number, intended, require, rewrite, walk
+from kit.expr.rounding import Error, Rounding
 
 
 @dataclass(frozen=True)
 class Temporal(Node):
     start: float
     end: float  # math.inf if the interval has no end
+
+    def side_by_side(self) -> int:
+        return 1
+
+    def reaches(self, end: int) -> bool:
+        return end == -1
 
     @property
     def binding(self) -> int:
@@ -40,6 +48,9 @@ class Until(Temporal):
     @property
     def binding(self) -> int:
         return 5
+
+    def reaches(self, end: int) -> bool:
+        return True
 
     def __str__(self) -> str:
         return f"({self.left}) U{self.interval} ({self.right})"
@@ -80,9 +91,56 @@ class Delta(Node):
         return f"delta({self.signal}, {Number(self.window)})"
 
 
+class FormulaRounding(Rounding):
+    """Rounding that looks inside the temporal operators, and knows `delta` for a subtraction."""
+
+    def guarded(self, node: Node) -> Node:
+        if isinstance(node, Temporal | Delta):
+            parts: dict[str, Any] = {
+                key: self.guarded(part)
+                for key, part in vars(node).items()
+                if isinstance(part, Node)
+            }
+            return replace(node, **parts)
+        return super().guarded(node)
+
+    def is_whole(self, node: Node) -> bool:
+        return self.is_whole(node.signal) if isinstance(node, Delta) else super().is_whole(node)
+
+    def error(self, node: Node, depth: int) -> Error:
+        if not isinstance(node, Delta) or self.is_whole(node) or depth == 0:
+            return super().error(node, depth)
+        roundings, inherited = self.error(node.signal, depth - 1)
+        now = self.bound(node.signal, depth - 1)
+        twice = Apply("*", (Number(2.0), now))
+        if inherited:
+            return Error(1, (Apply("-", (twice, Delta(now, node.window))),))  # now, and before
+        return Error(1 + roundings, (twice,))  # which is quicker: |before| ≤ |now| + |delta|
+
+
 def is_plain(node: Node) -> bool:
     """Whether the present state alone decides `node`."""
     return not any(isinstance(part, Temporal | Delta) for part in walk(node))
+
+
+def fingerprint(formula: Node) -> str:
+    """Text that tells formulas apart, for saved files. It has only the brackets that the order of
+    the operators calls for, and none of those that are there to help a reader.
+    """
+
+    def sealed(node: Node) -> Node:
+        return _Text(str(node), node.binding) if isinstance(node, Temporal) else node
+
+    return str(rewrite(formula, sealed))
+
+
+@dataclass(frozen=True)
+class _Text(Node):
+    text: str
+    binding: int = 12
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def time_needed(formula: Node, *, start: float = 0.0, horizon: float | None = None) -> float:

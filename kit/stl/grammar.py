@@ -1,11 +1,12 @@
 """From text to STL formulas."""
 
 import math
+from dataclasses import dataclass, replace
 
 from lark import Token, v_args
 
 from kit.errors import FormulaError
-from kit.expr import Apply, Build, Kind, Language, Node, require
+from kit.expr import Apply, Build, Kind, Language, Node, require, rewrite, walk
 from kit.stl.formula import Always, Delta, Eventually, Until
 
 RULES = r"""
@@ -30,8 +31,28 @@ RULES = r"""
 Interval = tuple[float, float]
 
 
+@dataclass(frozen=True)
+class _Bracketed(Node):
+    """Marks where the text had brackets, until it has been checked for missing ones."""
+
+    body: Node
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.body.children  # brackets add nothing to a formula's depth
+
+    def side_by_side(self) -> int:
+        return self.body.side_by_side()
+
+
 @v_args(inline=True)
 class _Build(Build):
+    def bracketed(self, body: Node) -> Node:
+        return body if isinstance(body, _Bracketed) else _Bracketed(body)
+
+    def call(self, token: Token, *arguments: Node) -> Node:
+        return _Bracketed(super().call(token, *arguments))
+
     def interval(self, bracket: Token | None, start: float, end: float | Token) -> Interval:
         if bracket is None:
             return 0.0, math.inf
@@ -62,9 +83,56 @@ _STL = Language(RULES, _Build(), "(I > 0) U[100,120] (I == 0)")
 
 
 def parse(formula: str | Node) -> Node:
-    """Read a formula. `F`, `G` and `!` bind tightest, then `U`, then `&`, `|` and `=>`.
+    """Read a formula. Where a property in `check` would group the text otherwise, as in
+    `F[0,5] x > 0 & y < 2`, it must have brackets.
 
     >>> print(parse("G[0,5] x>=1 & y<2 U[1,3] y=0"))
     G[0,5] (x >= 1) & (y < 2) U[1,3] (y == 0)
     """
-    return require(formula if isinstance(formula, Node) else _STL.parse(formula), Kind.BOOLEAN)
+    if not isinstance(formula, Node):
+        written = _STL.parse(formula)
+        for node in walk(written):
+            _require_one_meaning(_inside(node))
+        formula = rewrite(written, _inside)
+    return require(formula, Kind.BOOLEAN)
+
+
+def _inside(node: Node) -> Node:
+    return node.body if isinstance(node, _Bracketed) else node
+
+
+def _require_one_meaning(node: Node) -> None:
+    if isinstance(node, Apply) and (other := _other_reading(node)):
+        one, other = (rewrite(reading, _inside) for reading in (node, other))
+        raise FormulaError(
+            f"Without brackets, part of this formula could mean `{one!s:.300}` or "
+            f"`{other!s:.300}`. "
+            "Write the one that you mean, with its brackets."
+        )
+
+
+def _other_reading(node: Apply) -> Node | None:
+    """How PRISM would group the same text, if that differs."""
+    match node:
+        case Apply("negate", (Apply("^", (base, power)),)):
+            return Apply("^", (Apply("negate", (base,)), power))
+        case Apply("^", (base, Apply("^", (middle, top)))):
+            return Apply("^", (Apply("^", (base, middle)), top))
+    for end in 0, -1:
+        if node.needs_brackets(end):
+            return _taken_in(node, end, node.arguments[end])
+    return None
+
+
+def _taken_in(joined: Apply, end: int, part: Node) -> Node:
+    """`part`, which is at one `end` of `joined`, with its temporal operator covering the rest."""
+    if isinstance(part, Apply):
+        return _with(part, -1 - end, _taken_in(joined, end, part.arguments[-1 - end]))
+    side = "body" if not isinstance(part, Until) else "right" if end == 0 else "left"
+    return replace(part, **{side: _with(joined, end, getattr(part, side))})
+
+
+def _with(node: Apply, end: int, argument: Node) -> Node:
+    arguments = list(node.arguments)
+    arguments[end] = argument
+    return Apply(node.operator, tuple(arguments))

@@ -61,7 +61,8 @@ def robustness(
 
 def at_start(formula: Node, recording: Recording, *, robust: bool) -> tuple[float, float]:
     """The least and the most that the formula's value can be when the signal starts."""
-    least, most = Semantics(recording, robust).value(formula, 0).values[:, 0] + 0.0  # never −0
+    guarded = recording.rounding.guarded(formula)
+    least, most = Semantics(recording, robust).value(guarded, 0).values[:, 0] + 0.0  # never −0
     return float(least), float(most)
 
 

@@ -10,11 +10,12 @@ moments at once, so such a formula goes to the more general monitor in `stream.p
 """
 
 import math
+from collections.abc import Collection
 
 from kit.errors import FormulaError, no_such
 from kit.expr import Apply, Kind, Node, Truth, names, walk
 from kit.expr.program import Stretch
-from kit.stl.formula import Always, Temporal, Until, is_plain, time_needed
+from kit.stl.formula import Always, FormulaRounding, Temporal, Until, is_plain, time_needed
 
 CONNECTIVES = {
     "!": "-{0}",
@@ -28,18 +29,22 @@ CONNECTIVES = {
 }
 
 
-def monitor(formula: Node, horizon: float | None, stretch: Stretch) -> str:
-    """Add the monitor to the program, and return the variable that holds the verdict so far."""
+def monitor(formula: Node, horizon: float | None, counts: Collection[str], stretch: Stretch) -> str:
+    """Add the monitor to the program, and return the variable that holds the verdict so far.
+
+    `counts` are the names that stand for whole numbers.
+    """
     program, rows, now, leave, lasts = stretch
     for name in names(formula):
         if name not in rows:
             raise FormulaError(f"In `{formula}`: {no_such('species or parameter', name, rows)}")
 
     _require_horizon(formula, horizon)
+    rounding = FormulaRounding(counts.__contains__)
     if not _is_flat(formula):
         from kit.stl.wiring import wire  # loads numba
 
-        wire(formula, horizon, stretch)
+        wire(formula, horizon, rounding, stretch)
         return "0.0"
 
     def until(left: Node, right: Node, start: float, end: float, sign: float = 1.0) -> str:
@@ -69,7 +74,7 @@ def monitor(formula: Node, horizon: float | None, stretch: Stretch) -> str:
                 return until(Truth(True), Apply("!", (body,)), *interval, sign=-1.0)
         return until(Truth(True), node.children[0], *interval)
 
-    return verdict(formula)
+    return verdict(rounding.guarded(formula))
 
 
 def _is_flat(node: Node) -> bool:

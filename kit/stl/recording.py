@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from kit import arguments
 from kit.errors import ArgumentError, DataError, FormulaError, no_such
 from kit.expr import Node, names, walk
+from kit.expr.evaluation import all_whole
 from kit.stl.clock import Clock, as_typed
-from kit.stl.formula import Delta, Temporal, time_needed
+from kit.stl.formula import Delta, FormulaRounding, Temporal, time_needed
 from kit.stl.steps import Steps, constant
+
+SINGLE_DIGITS = 7  # about as many as a float32 keeps
 
 Signals: TypeAlias = Any  # a mapping from names to values, or a pandas DataFrame
 
@@ -29,6 +33,10 @@ class Recording:
     needed: float  # the time up to which the formula may look
     final: int  # the cell of `end`
     horizon: int | None  # as a cell
+
+    @cached_property
+    def rounding(self) -> FormulaRounding:
+        return FormulaRounding(cache(lambda name: all_whole(self.numbers[name].values[0])))
 
 
 def record(
@@ -99,8 +107,18 @@ def _times(given: ArrayLike) -> NDArray[np.float64]:
     return as_typed(times, precision=2**-23 if single else math.ulp(1))
 
 
+def _as_decimals(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Single-precision values as the decimals that they round: 1.1, and not 1.10000002."""
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** (SINGLE_DIGITS - np.ceil(np.log10(abs(values)))).clip(min=0)
+        decimals = np.round(values * scale) / scale
+        return np.where(decimals.astype(np.float32) == values, decimals, values)
+
+
 def _values(name: str, given: Any, times: NDArray) -> NDArray[np.float64]:
     values = _floats(given, f"The signal {name!r}")
+    if np.asarray(given).dtype == np.float32:
+        values = _as_decimals(values)
     if values.ndim > 1:
         raise DataError(f"The signal {name!r} has shape {values.shape}. Give one run at a time.")
     if values.ndim and len(values) != len(times):

@@ -10,7 +10,7 @@ least and the most that it can be, and it is decided where they agree.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -51,6 +51,7 @@ class Semantics:
     recording: Recording
     robust: bool
     kept: dict[Node, Steps] | None = None  # if given, it is filled with every subformula's value
+    _changes: dict[Delta, Steps] = field(default_factory=dict)
 
     def value(self, formula: Node, upto: int = FAR) -> Steps:
         """The least and the most that the formula's value can be, cell by cell as far as `upto`."""
@@ -82,15 +83,17 @@ class Semantics:
 
     def number(self, term: Node) -> Steps:
         """The term's value, above a row that is 1 where the value is known."""
+        if isinstance(term, Delta):  # which is costly, and comes again in a comparison's slack
+            if term not in self._changes:
+                now = self.number(term.signal)
+                before = now.behind(self.recording.clock.length(term.window))
+                self._changes[term] = pointwise(partial(_arithmetic, "-"), now, before)
+            return self._changes[term]
         match term:
             case Number(value):
                 return constant(value, 1)
             case Name(name):
                 return self.recording.numbers[name]
-            case Delta(signal, window):
-                now = self.number(signal)
-                before = now.behind(self.recording.clock.length(window))
-                return pointwise(partial(_arithmetic, "-"), now, before)
             case Apply("?", (condition, yes, no)):
                 truth = replace(self, robust=False).value(condition)
                 return pointwise(_chosen_number, truth, self.number(yes), self.number(no))

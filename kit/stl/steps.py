@@ -24,6 +24,8 @@ class Steps:
         return self.starts.searchsorted(cells, side="right") - 1
 
     def at(self, cells: NDArray[np.int64]) -> NDArray[np.float64]:
+        if len(self.starts) == 1:
+            return np.broadcast_to(self.values, (len(self.values), len(cells)))
         return self.values if cells is self.starts else self.values.take(self.index(cells), axis=1)
 
     def merged(self) -> "Steps":
@@ -56,7 +58,8 @@ def union(first: NDArray[np.int64], second: NDArray[np.int64]) -> NDArray[np.int
     if first is second:
         return first
     both = np.sort(np.concatenate([first, second]), kind="stable")  # which merges sorted runs
-    return both[np.append(True, both[1:] != both[:-1])]
+    both = both[np.append(True, both[1:] != both[:-1])]
+    return next((old for old in (first, second) if len(old) == len(both)), both)  # `at` knows these
 
 
 def pointwise(compute: Callable[..., NDArray], *parts: Steps) -> Steps:

@@ -6,12 +6,14 @@ wakes the monitor only when one of them changes, or when a look at the verdict i
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from kit.errors import LimitError
 from kit.expr import Apply, Kind, Name, Node, compiler, names, walk
 from kit.expr.program import Follower, Stretch
+from kit.expr.rounding import Rounding
 from kit.expr.tape import Tape
 from kit.stl import stream
 from kit.stl.clock import Clock
@@ -24,7 +26,7 @@ FIRST_PATIENCE = 16
 DECISIVE = {"&": 0, "|": 1}  # the value of one part that settles the whole
 
 
-def wire(formula: Node, horizon: float | None, stretch: Stretch) -> None:
+def wire(formula: Node, horizon: float | None, rounding: Rounding, stretch: Stretch) -> None:
     program, _, now, leave, lasts = stretch
     reach = time_needed(formula, horizon=horizon)
     bounds = [bound for node in walk(formula) for bound in _bounds(node) if 0 < bound < math.inf]
@@ -35,7 +37,7 @@ def wire(formula: Node, horizon: float | None, stretch: Stretch) -> None:
         )
     clock = Clock.fitted(np.array([0, reach]), bounds, None)
     nodes = _Nodes(stretch, clock, clock.length(horizon or 0))
-    nodes.add(formula, 0, 0)
+    nodes.add(rounding.guarded(formula), 0, 0)
     earliest = min(reach, (nodes.earliest // 2 - 1) / float(clock.rate))
     starts = [0, 0, 0, earliest, reach, float(clock.rate), FIRST_PATIENCE, FIRST_PATIENCE]
     shared, *_ = map(program.state, starts)
@@ -79,6 +81,7 @@ class _Nodes:
 
         offered: dict[str, int] = {}
 
+        @cache  # a comparison's slack repeats its parts
         def part(inner: Node, lag: int = 0) -> Node:
             row = self.add(inner, first, last, lag)
             offered[str(row)] = row + stream.OFFERED

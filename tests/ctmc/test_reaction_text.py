@@ -52,7 +52,7 @@ def test_printed_parts_parse_back_to_the_same_network(reactions, rule):
     def side(amounts):
         return " + ".join(f"{n} {name}" if n > 1 else name for name, n in amounts.items())
 
-    lines = [f"{side(a)} -> {side(b)}; {rate}" for a, b, rate in reactions]
+    lines = [f"{side(a)} => {side(b)}; {rate}" for a, b, rate in reactions]
     lines += [f"{name} = 1" for name in SPECIES]
     model = ctmc.parse("\n".join([*lines, f"y := {rule}", f"at ({rule} > 1): A = {rule}"]))
     for reaction, (takes, gives, rate) in zip(model.reactions, reactions, strict=True):

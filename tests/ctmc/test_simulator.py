@@ -126,7 +126,7 @@ def test_the_generated_code_holds_no_names_or_numbers_of_the_users():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("grow: -> X; k - X; k = 2.5", "rate of 'grow', `k - X`, is -0.5 at X = 3, k = 2.5"),
+        ("grow: => X; k - X; k = 2.5", "rate of 'grow', `k - X`, is -0.5 at X = 3, k = 2.5"),
         ("-> X; 9\nshare: X -> ; X / X", "rate of 'share'.* is nan"),
         ("-> X; 1\nloss: X -> ; k * X; k = -3", "rate of 'loss'.* is -3"),
         ("pair: 2 X -> ; X; X = 3", "X fell below zero.*'pair'"),

@@ -33,7 +33,7 @@ def test_a_run_ends_when_nothing_can_fire(sir):
     ("text", "message"),
     [
         ("X -> ; 1; X = 2", "X fell below zero"),
-        ("grow: -> X; 2.5 - X", "rate of 'grow'"),
+        ("grow: => X; 2.5 - X", "rate of 'grow'"),
         ("-> X; 1; reset: at (X > 3): X = 0", "has events: 'reset'"),
     ],
 )
@@ -58,4 +58,4 @@ def test_runs_stop_just_before_the_ration_does():
 
 def test_a_fault_under_a_ration_is_put_in_the_models_own_terms():
     with pytest.raises(KitError, match=r"`2\.5 - X`, is -0\.5 at X = 3"):
-        Rationed(ctmc.parse("-> X; 2.5 - X")).first_look(rng=1)
+        Rationed(ctmc.parse("=> X; 2.5 - X")).first_look(rng=1)

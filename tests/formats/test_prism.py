@@ -304,3 +304,25 @@ def test_a_damaged_model_gives_a_chain_or_a_kit_error(seed, data):
     with suppress(KitError):
         chain = parse_prism(text[:at] + inserted + text[at + data.draw(st.integers(0, 3)) :])
         assert chain.space.matrix.sum(axis=1) == pytest.approx(1)
+
+
+UNBOUNDED = "dtmc module m x : int; y : [0..1]; [] x<9 -> (x'=x+1); endmodule init {} endinit"
+
+
+@pytest.mark.parametrize(
+    ("block", "starts"),
+    [
+        ("x=0 & y=0", [(0, 0)]),
+        ("-2<=x & 0>x & y=1", [(-2, 1), (-1, 1)]),
+        ("(x=3 | x=-5) & y=0", [(-5, 0), (3, 0)]),
+    ],
+)
+def test_an_int_starts_where_the_init_block_says(block, starts):
+    chain = kit.parse_prism(UNBOUNDED.format(block))
+    assert sorted(chain.states[i] for i in chain.frame.initials) == starts
+
+
+@pytest.mark.parametrize("block", ["y=0", "x>=0", "(x=0 | x>5) & y=0"])
+def test_an_int_that_the_init_block_leaves_open_is_named(block):
+    with pytest.raises(kit.KitError, match="x is an `int` with no range"):
+        kit.parse_prism(UNBOUNDED.format(block))

@@ -58,7 +58,7 @@ def test_every_stretch_and_reason_is_true():
         ("n < 9 U[1,9] n == 10", "n == 10 fails throughout [1, 2]; n < 9 fails at time 2."),
         ("n > 0 U[1,4] n == 10", "n == 10 fails throughout [1, 4]."),
         ("n > 0 & n > 5 & n > 6", "n > 5 fails at time 0."),
-        ("F[30,40] n > 0 | n == 3", "n == 3 holds at time 0."),
+        ("(F[30,40] n > 0) | n == 3", "n == 3 holds at time 0."),
         (
             "G[0,9] (n < 9 U[1,2] n == 9)",
             "(n < 9) U[1,2] (n == 9) fails just after time 1; n < 9 fails at time 2, too soon.",

@@ -1,12 +1,14 @@
 import math
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kit import stl
+from kit import ctmc, markov, stl
 from kit.errors import FormulaError
 from kit.expr import Apply, Name, Number
+from kit.statistical import estimate
+from kit.stl.formula import fingerprint
 
 signals = st.sampled_from(["I", "F", "G", "U", "delta", "inf", "lambda"]).map(Name)
 atoms = st.builds(
@@ -39,7 +41,7 @@ def test_a_formula_prints_as_text_that_parses_back_to_it(formula):
     ("text", "meaning"),
     [
         ("G[0,3] a >= b & F[3,6] a > b", "(G[0,3] (a >= b)) & (F[3,6] (a > b))"),
-        ("a>0 & b>0 U[0,1] c>0 | d>0", "((a>0) & ((b>0) U[0,1] (c>0))) | (d>0)"),
+        ("F a>0 & b>0 U[0,1] c>0 | d>0", "((F a>0) & ((b>0) U[0,1] (c>0))) | (d>0)"),
         ("!a>0 U b>0", "(!(a>0)) U[0,inf] (b>0)"),
         ("F F > 0", "F[0,inf] ((F) > 0)"),
         ("G [0, 1] G-1 = 0", "G[0,1] ((G) - 1 == 0)"),
@@ -72,3 +74,78 @@ def test_the_gene_expression_property():
 def test_mistakes_are_explained(text, message):
     with pytest.raises(FormulaError, match=message):
         stl.parse(text)
+
+
+DECAY = ctmc.parse("X -> ; X; X = 10")
+
+
+def test_a_text_that_check_reads_otherwise_asks_for_brackets():
+    text = "F[0,10] X > 0 & X < 5"
+    assert DECAY.check(f"P=? [{text}]").value == pytest.approx(1)
+    with pytest.raises(FormulaError) as caught:
+        estimate(DECAY, text)
+    assert "`(F[0,10] (X > 0)) & X < 5` or `F[0,10] (X > 0 & X < 5)`" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "G[0,1] (a > 0) | (b > 0)",
+        "G[0,1] a > 0 => b > 0",
+        "F a > 0 <=> b > 0",
+        "F a > 0 ? b > 0 : c > 0",
+        "!F a > 0 & b > 0",
+        "a > 0 & b > 0 U c > 0",
+        "a > 0 U b > 0 | c > 0",
+        "a > 0 & F b > 0 & c > 0",
+        "F G a > 0 & b > 0",
+        "G (a > 0 => b > 0 U c > 0)",
+        "F (-x^2 < 0)",
+        "2^x^2 > 0",
+    ],
+)
+def test_other_texts_with_two_readings(text):
+    with pytest.raises(FormulaError, match="Without brackets") as caught:
+        stl.parse(text)
+    _, one, _, other, _ = str(caught.value).split("`")
+    suffix = " > 0" * ("^" in text)
+    assert stl.parse(one + suffix) != stl.parse(other + suffix)
+
+
+conditions = st.recursive(
+    st.sampled_from(["X > 0", "X < 5", "X = 10", "-X^2 < -4", "-pow(X, 2) < -4", "X < 2^1^2"]),
+    lambda inner: (
+        st.builds("({})".format, inner)
+        | st.builds("!{}".format, inner)
+        | st.builds("{} {} {}".format, inner, st.sampled_from(["&", "|", "=>", "<=>"]), inner)
+    ),
+    max_leaves=3,
+)
+paths = st.builds("{}[0,1] {}".format, st.sampled_from("FG"), conditions) | st.builds(
+    "{} U[0,1] {}".format, conditions, conditions
+)
+
+
+@settings(max_examples=300)
+@given(paths)
+def test_a_text_that_both_languages_read_has_the_same_parts(text):
+    try:
+        formula, path = stl.parse(text), markov.parse(f"P=? [{text}]").path
+    except FormulaError as error:
+        refusal = str(error)
+    else:
+        assert formula.children == path.children
+        return
+    assert "Without brackets" in refusal
+
+
+@pytest.mark.parametrize(
+    ("text", "saved"),
+    [
+        ("(F[0,1] a > 0) & b > 0", "F[0,1] (a > 0) & b > 0"),
+        ("G (a > 0 => (b > 0 U c > 0))", "G (a > 0 => (b > 0) U (c > 0))"),
+        ("!(F a > 0) | b > 0", "!(F (a > 0)) | b > 0"),
+    ],
+)
+def test_a_fingerprint_is_the_text_that_checkpoints_hold(text, saved):
+    assert fingerprint(stl.parse(text)) == saved

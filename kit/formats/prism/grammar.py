@@ -11,6 +11,7 @@ from kit.errors import FormulaError, ModelError
 from kit.expr import Apply, Language, Name, Node, Number, Truth
 from kit.expr.grammar import SPELLINGS
 from kit.formats.prism.listing import RUN, Place
+from kit.formats.prism.packing import INTEGERS
 from kit.markov.grammar import PRISM_LADDER, PrismBuild
 
 MAX_CHARACTERS = 20_000_000
@@ -204,7 +205,7 @@ class _Build(PrismBuild):
             raise FormulaError(f"Line {name.line}: give {name} a range such as [0..9], or `bool`.")
         if type_ == "bool":
             return Variable(name.line, str(name), (), start)
-        return self.ranged(name, Number(-(2.0**31)), Number(2.0**31 - 1), start or Number(0.0))
+        return self.ranged(name, Number(INTEGERS[0]), Number(INTEGERS[1]), start)
 
     def command(self, bracket: Any, action: Token | None, guard: Node, *rest: Any) -> Part:
         branches = tuple(Branch(bracket.line, *branch) for branch in rest[:-1])

@@ -150,7 +150,9 @@ class Model:
                     value = self.names.read(start, Kind.BOOLEAN, renaming, variables=False)
                     conditions.append(Apply("==", (Flag(name), value)))
                     continue
-                first = self.names.number(variable.start, renaming) if variable.start else field.low
+                first = 0 if field.unbounded else field.low
+                if variable.start:
+                    first = self.names.number(variable.start, renaming)
                 if not field.low <= first <= field.high:
                     raise ModelError(f"{name} starts at {first}, outside {field}. Change one.")
                 conditions.append(Apply("==", (Name(name), Number(float(first)))))

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.errors import LimitError
-from kit.expr.evaluation import Function, as_function
+from kit.expr.evaluation import Function
 from kit.expr.grammar import joined
 from kit.formats.prism.model import Model
-from kit.formats.prism.packing import Keys, Values
+from kit.formats.prism.packing import Keys, Values, function_of
 from kit.formats.prism.rule import Moves, Places, Rule
 from kit.formats.prism.weights import Floats
 
@@ -65,7 +65,7 @@ class Rules:
                 masks.append(packing.pack({name: packing.fields[name].mask for name in codes}))
                 wanted.append(packing.pack(codes))
                 loose = [(name, *ends) for name, ends in bounds.items() if name not in codes]
-                test = as_function(joined("&", rest)) if rest else None
+                test = function_of(joined("&", rest)) if rest else None
                 self.options.append(Option(action, module, rules, loose, test))
                 first = self.rows[action].start if action in self.rows else len(masks) - 1
                 self.rows[action] = slice(first, len(masks))

@@ -12,10 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.expr import Apply, Flag, Name, Node, Number, Truth
+from kit.expr.evaluation import Function, as_function
+from kit.expr.operators import MIRRORED
+from kit.expr.rounding import Rounding
 from kit.expr.tree import operands
 
 BITS = 63  # of each word
+INTEGERS = -(2.0**31), 2.0**31 - 1  # the range of an `int`
 RELATIONS = {"==", "<", "<=", ">", ">="}
+ROUNDING = Rounding(whole=lambda _variable: True)
 
 Keys: TypeAlias = NDArray[np.int64]
 Bounds = dict[str, tuple[int, int]]
@@ -34,6 +39,11 @@ class Field(NamedTuple):
     @property
     def span(self) -> int:
         return self.high - self.low
+
+    @property
+    def unbounded(self) -> bool:
+        """Whether it was declared `int`, with no range."""
+        return (self.low, self.high) == INTEGERS
 
     def within(self, keys: Keys, least: int, most: int) -> NDArray[np.bool_]:
         """Whether the code lies between two others. This needs no unpacking."""
@@ -94,6 +104,10 @@ class Packing:
                     relation in RELATIONS and math.isfinite(value)
                 ):
                     pass
+                case Apply(relation, (Number(value), Name(name))) if (
+                    relation in RELATIONS and math.isfinite(value)
+                ):
+                    relation = MIRRORED[relation]
                 case _:
                     rest.append(part)
                     continue
@@ -125,6 +139,16 @@ class Values(dict[str, Any]):
     def __missing__(self, name: str) -> NDArray[Any]:
         self[name] = values = self.fields[name].read(self.keys_)
         return values
+
+
+def function_of(tree: Node) -> Function:
+    """An expression in the variables, as a function of their `Values`."""
+    return as_function(ROUNDING.guarded(tree))
+
+
+def stored_function_of(tree: Node) -> Function:
+    """The same for a value that a variable or a formula holds."""
+    return as_function(ROUNDING.stored(tree))
 
 
 def flat(keys: Keys) -> NDArray[Any]:

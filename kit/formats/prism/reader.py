@@ -15,13 +15,12 @@ from kit.ctmc.chain import ContinuousChain
 from kit.dtmc import MarkovChain
 from kit.errors import KitError, LimitError, ModelError
 from kit.expr import Node, Number
-from kit.expr.evaluation import as_function
 from kit.expr.tree import operands
 from kit.formats.prism import selection, writer
 from kit.formats.prism.grammar import Earning
 from kit.formats.prism.model import Model
 from kit.formats.prism.moves import Rules
-from kit.formats.prism.packing import Keys, PackedStates, Values
+from kit.formats.prism.packing import Keys, PackedStates, Values, function_of, stored_function_of
 from kit.formats.prism.search import Graph, explore
 from kit.formats.prism.weights import Floats, Formulas
 from kit.markov import ContinuousSpace, DiscreteSpace
@@ -120,7 +119,7 @@ class Built:
             for places in self._each(options):
                 found[places] = True
         else:
-            found = as_function(tree)(Values(self.model.packing, self.keys))
+            found = stored_function_of(tree)(Values(self.model.packing, self.keys))
         return np.broadcast_to(found, self.keys.shape[1])
 
     def _each(self, conditions: list[Node]) -> Iterator[NDArray[np.intp]]:
@@ -140,7 +139,7 @@ class Built:
             amounts = np.zeros(self.keys.shape[1])
             for item, places in zip(items, self._each([item.guard for item in items]), strict=True):
                 here = Values(self.model.packing, self.keys.take(places, axis=1))
-                amounts[places] += as_function(item.amount)(here)
+                amounts[places] += function_of(item.amount)(here)
             if action is None:
                 reward.staying[:] = amounts
             elif len(earning := amounts.nonzero()[0]):

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from kit.errors import ModelError
 from kit.expr import Apply, Name, Node, Number, Truth
-from kit.expr.evaluation import as_function
 from kit.formats.prism.grammar import Command
 from kit.formats.prism.model import Model
-from kit.formats.prism.packing import Field, Keys, PackedStates, Values
+from kit.formats.prism.packing import Field, Keys, PackedStates, Values, stored_function_of
 from kit.formats.prism.table import ROUNDING
 from kit.formats.prism.weights import Floats
 
@@ -45,7 +44,7 @@ class Rule:
                 if isinstance(value, Number | Truth):
                     code = packing.code(name, value.value)
                 if code is None:
-                    self.updates.append((b, name, field, as_function(value)))
+                    self.updates.append((b, name, field, stored_function_of(value)))
                 else:
                     codes[name] = code
             keep.append(packing.pack(cleared))

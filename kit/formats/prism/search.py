@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from kit.errors import LimitError, ModelError
 from kit.expr import Node, names
-from kit.expr.evaluation import as_function
+from kit.expr.grammar import joined
 from kit.expr.tree import operands
 from kit.formats.prism.leaping import Leaper
 from kit.formats.prism.moves import Rules
-from kit.formats.prism.packing import Keys, Packing, Values
+from kit.formats.prism.packing import Keys, Packing, Values, function_of
 from kit.formats.prism.register import Register
 
 MAX_STATES = 12_000_000
@@ -64,6 +64,10 @@ def satisfying(packing: Packing, condition: Node) -> Keys:
     bounds, rest = packing.bounds(condition)
     if bounds is None:
         return np.zeros((packing.words, 0), dtype=np.int64)
+    for name, field in packing.fields.items():
+        least, most = bounds.get(name, (0, field.span))
+        if field.unbounded and most - least >= MAX_STATES:
+            return _satisfying_an_option(packing, condition, name)
     keys, known = np.zeros((packing.words, 1), dtype=np.int64), set()
     mentioned = [name for part in rest for name in names(part)]
     for name in dict.fromkeys([*mentioned, *packing.fields]):
@@ -77,9 +81,22 @@ def satisfying(packing: Packing, condition: Node) -> Keys:
             keys[field.word] += np.arange(least, most + 1).repeat(n) << field.shift
         known.add(name)
         for part in [part for part in rest if known.issuperset(names(part))]:
-            keys = keys[:, as_function(part)(Values(packing, keys))]
+            keys = keys[:, function_of(part)(Values(packing, keys))]
             rest.remove(part)
     return keys
+
+
+def _satisfying_an_option(packing: Packing, condition: Node, name: str) -> Keys:
+    """An `int` has too many values to try, but each side of `x=0 | x=5` may leave it few."""
+    parts = operands(condition, "&")
+    for i, part in enumerate(parts):
+        if name in names(part) and len(options := operands(part, "|")) > 1:
+            cases = (joined("&", [*parts[:i], option, *parts[i + 1 :]]) for option in options)
+            return np.hstack([satisfying(packing, case) for case in cases])
+    raise ModelError(
+        f"{name} is an `int` with no range, and the `init` block leaves it too many values to try. "
+        f"Bound it there by numbers, as in {name}>=0 & {name}<=9, or declare it as {name} : [0..9]."
+    )
 
 
 def _require_few(states: int, words: int) -> None:

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.expr import Node
-from kit.expr.evaluation import as_function
-from kit.formats.prism.packing import Keys, Packing, Values
+from kit.formats.prism.packing import Keys, Packing, Values, function_of
 
 MANY = 32  # conditions; for fewer, sorting does not pay
 
@@ -29,12 +28,12 @@ def each(packing: Packing, keys: Keys, conditions: Sequence[Node]) -> Iterator[N
     for condition in conditions:
         bounds, rest = packing.bounds(condition)
         if not bounds or len(conditions) < MANY:
-            yield np.broadcast_to(as_function(condition)(everywhere), keys.shape[1]).nonzero()[0]
+            yield np.broadcast_to(function_of(condition)(everywhere), keys.shape[1]).nonzero()[0]
             continue
         name = max(bounds, key=lambda name: packing.fields[name].span)
         (order, values), low = sorted_by(name), packing.fields[name].low
         least, most = bounds[name]
         places = order[bisect_left(values, low + least) : bisect_right(values, low + most)]
         if rest or len(bounds) > 1:
-            places = places[as_function(condition)(Values(packing, keys[:, places]))]
+            places = places[function_of(condition)(Values(packing, keys[:, places]))]
         yield places

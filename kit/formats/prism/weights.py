@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.expr import Apply, Node, Number, names, simplify, walk
-from kit.expr.evaluation import as_function
 from kit.expr.exact import combine, constant
-from kit.formats.prism.packing import Keys, Packing, Values, flat
+from kit.formats.prism.packing import Keys, Packing, Values, flat, function_of
 
 Weigh = Callable[[Values], Any]
 
@@ -33,7 +32,7 @@ class Floats:
         return np.array(weights, dtype=float)
 
     def function(self, weight: Node) -> Weigh:
-        rough = as_function(weight)
+        rough = function_of(weight)
         if not any(isinstance(node, Apply) and node.operator == "-" for node in walk(weight)):
             return rough
         exact = Formulas(self.packing)

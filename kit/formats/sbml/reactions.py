@@ -5,10 +5,10 @@ from collections import defaultdict
 from typing import Any
 
 from kit.ctmc import Reaction
+from kit.ctmc.reversible import NetRate
 from kit.ctmc.rules import Rules
 from kit.expr import Name, Node, Number
 from kit.formats.sbml.document import refusal
-from kit.formats.sbml.reversible import NetRate
 from kit.formats.sbml.symbols import Symbols
 from kit.formats.sbml.units import require_counts
 
@@ -40,7 +40,7 @@ def read(symbols: Symbols) -> list[Reaction]:
             )
         reactions.append(Reaction(id, change, forward))
         if back:
-            reactions.append(Reaction(f"{id} reversed", {s: -by for s, by in change.items()}, back))
+            reactions.append(reactions[-1].reversed(back))
     return reactions
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from kit.ctmc.rules import in_order
 from kit.errors import ArgumentError, DataError, KitError, no_such
 from kit.expr import Apply, Kind, Name, Node, Number, evaluate, names
+from kit.expr.evaluation import evaluate_to_keep
 from kit.formats.sbml.document import refusal
 from kit.formats.sbml.mathml import Translator
 
@@ -146,7 +147,7 @@ class Symbols:
         formulas = {n: f for n in used if (f := self.rules.get(n) or self.definitions.get(n))}
         values = ChainMap({}, self.frozen, {"time": np.float64(0)})
         for name in in_order(formulas):
-            values[name] = evaluate(formulas[name], values)
+            values[name] = evaluate_to_keep(formulas[name], values)
         return {name: values[name] for name in wanted}
 
     def _fresh(self, name: str) -> str:
