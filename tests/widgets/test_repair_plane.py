@@ -79,3 +79,19 @@ def test_a_third_parameter_moves_the_region_and_walls_are_shown():
 def test_mistakes_are_raised(options, message):
     with pytest.raises(KitError, match=message):
         RepairPlane(THREE, 'P>0.5 [F "w"]', **options)
+
+
+@pytest.mark.parametrize(
+    ("formula", "bounds", "nearest"),
+    [
+        ('P>0.1 [F "reducedSpeed"]', {"p": (0.2, 0.3), "q": (0.1, 0.5)}, {"p": 0.2, "q": 0.1}),
+        ('P<0.5 [F "reducedSpeed"]', {"q": (-0.04, -0.02)}, {"p": 0, "q": -0.02}),
+    ],
+)
+def test_find_stays_within_the_bounds_when_the_start_passes_outside(car, formula, bounds, nearest):
+    plane = RepairPlane(car, formula, bounds=bounds)
+    press(plane, "Find the cheapest repair")
+    assert plane.values == pytest.approx(nearest, abs=1e-6)
+    assert plane.text.startswith("✓")
+    for name, ends in bounds.items():
+        assert (plane.sliders[name].min, plane.sliders[name].max) == ends
