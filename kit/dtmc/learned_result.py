@@ -69,19 +69,19 @@ class LearnedResult(Result):
         count = f"{self.traces:,} trace{'s' * (self.traces != 1)}"
         if self._journey is None or self.interval is None:
             return f"It is learned from {count}, and only a plain P has a confidence interval"
+        sample, journey, start = self._sample, self._journey, self._space.initial
         threshold = self._formula.threshold if isinstance(self._formula, Bound) else 1
         ends = ", ".join(figure(end, 3, 1, threshold) for end in self.interval)
-        words = f"From {count}, the {100 * self.confidence:g}% confidence interval is [{ends}]"
-        sample, journey, start = self._sample, self._journey, self._space.initial
-        assumed = sample.final(journey, start) & journey.through
-        if names := [self._space.states[s] for s in np.flatnonzero(assumed).tolist()]:
-            words += f", taking {listing(names, 3)} to be final"
+        lines = [f"From {count}, the {100 * self.confidence:g}% confidence interval is [{ends}]"]
         if isinstance(self._formula, Bound) and self.shown is None:
-            words += ". It lies on both sides of the bound: there are too few traces to tell"
+            lines.append("It lies on both sides of the bound: too few traces to tell")
             tally = sample.tally(journey, start)
             if unsettled := int(tally.runs - tally.wins - tally.losses):
-                words += f", with {unsettled:,} of them ending before the outcome is known"
-        return words
+                lines[-1] += f", with {unsettled:,} of them ending before the outcome is known"
+        assumed = np.flatnonzero(sample.final(journey, start) & journey.through).tolist()
+        if names := [self._space.states[s] for s in assumed]:
+            lines.append(f"It takes {listing(names, 3)} to be final")
+        return ".\n".join(lines)
 
     @property
     def answer(self) -> str:

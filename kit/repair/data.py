@@ -25,7 +25,6 @@ from kit.repair.weighting import lighten
 
 # Each stage stops after so much work, counted in steps of traces, so that a run is repeatable.
 WORK = 4e8
-KEEP_OUTCOMES = "True or False for keep_outcomes"
 STRANDING = (
     "Some traces stop in a state that others leave. Dropping all of those others would make it "
     "a final state for want of data, which is not allowed."
@@ -64,7 +63,7 @@ def repair_data(
     )
     if confidence is not None:
         confidence = arguments.level(confidence, "confidence")
-    if arguments.instance(arguments.plain(keep_outcomes), bool, KEEP_OUTCOMES):
+    if keep_outcomes:
         return _keeping_outcomes(evidence, confidence)
     return solve(evidence, confidence)
 
@@ -98,8 +97,8 @@ def _keeping_outcomes(evidence: Evidence, confidence: float | None) -> DataRepai
         fix = replace(fix, fewest=first.fewest and len(fix.dropped) == len(first.dropped))
         fix = _unknown(evidence) if fix.status == "infeasible" else fix
     note = (
-        f"Dropping every trace of {in_words(names)} would hide an outcome that was seen, so one "
-        "must stay. keep_outcomes=False allows it."
+        f"The repair may not make {in_words(names)} impossible, since it was seen to happen. "
+        "keep_outcomes=False allows that."
     )
     return replace(fix, _notes=(*fix._notes, note)) if names else fix
 
@@ -108,9 +107,7 @@ def _confident(evidence: Evidence, confidence: float) -> DataRepair:
     needs = evidence.needs
     fix = with_confidence(lambda aims: _smallest(evidence.aiming_at(aims)), needs, confidence)
     if fix is None:
-        checks = (need.supported(evidence.chain, confidence) for need in needs)
-        notes = tuple(f"{check.support}." for check in checks)
-        return replace(_unknown(evidence), confidence=confidence, _notes=notes)
+        return replace(_unknown(evidence), confidence=confidence)
     return replace(fix, fewest=False) if fix.dropped else fix
 
 

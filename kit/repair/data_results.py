@@ -170,12 +170,12 @@ class DataRepair(Outcomes, Report):
     @property
     def summary(self) -> str:
         """The verdict in a few lines, without the tables."""
-        lines = self._lines()
+        lines = self._lines(self.checks or self._checks_on(self.learned))
         if self.status == "repaired":
             claim = "No fewer would do." if self.fewest else "It is not proved to be the fewest."
             dropped = f"{len(self.dropped):,} of {self.traces:,}"
             lines.insert(0, f"Repaired by dropping {dropped} traces. {claim}")
-            lines.append("An interval holds only if the dropped traces really were faulty.")
+            lines.append("The kept traces speak for the system only if the rest were faulty.")
         elif self.status == "unknown" and self.chain:
             lines.insert(0, "Unknown: the learned chain needs no repair, but it may be wrong.")
         elif self.status == "unknown":

@@ -55,7 +55,7 @@ class ModelRepair(Outcomes, Report):
     def _words(self) -> str:
         if self.limit is not None:
             return repr(self._main)
-        lines = self._lines()
+        lines = self._lines(self.checks)
         if self.status == "infeasible":
             lines.insert(
                 0, "These bounds are infeasible together: no allowed change meets them all."

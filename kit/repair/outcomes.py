@@ -1,7 +1,9 @@
 """What became of each bound in a repair, whether of a model or of its data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import zip_longest
 from typing import Self
 
 from kit.dtmc import MarkovChain
@@ -72,17 +74,21 @@ class Outcomes:
     @cached_property
     def checks(self) -> tuple[LearnedResult, ...]:
         """If `chain` comes from traces: each bound's check on it, with a confidence interval."""
-        if self.chain is None or (sample := self.chain.sample) is None:
+        return self._checks_on(self.chain)
+
+    def _checks_on(self, chain: MarkovChain | None) -> tuple[LearnedResult, ...]:
+        if chain is None or (sample := chain.sample) is None:
             return ()
-        space, confidence = self.chain.space, self.confidence or CONFIDENCE
+        space, confidence = chain.space, self.confidence or CONFIDENCE
         return tuple(LearnedResult(space, it.bound, sample, confidence) for it in self.outcomes)
 
-    def _lines(self) -> list[str]:
-        """What became of each bound, and how far any traces bear that out."""
-        if not self.checks:
-            return [repr(it) for it in (self.outcomes if self.limit is None else [self._main])]
-        pairs = zip(self.outcomes, self.checks, strict=True)
-        return [f"{outcome!r}\n{check.support}." for outcome, check in pairs]
+    def _lines(self, checks: Sequence[LearnedResult]) -> list[str]:
+        """What became of each bound, or of the infeasible one, and what any traces show of it."""
+        lines = []
+        for outcome, check in zip_longest(self.outcomes, checks):
+            if self.limit is None or outcome is self._main:
+                lines.append(repr(outcome) if check is None else f"{outcome!r}\n{check.support}.")
+        return lines
 
     @property
     def formula(self) -> str:

@@ -12,7 +12,7 @@ from kit.dtmc.sample import CONFIDENCE
 from kit.dtmc.traces import Traces
 from kit.errors import ArgumentError, KitError, ModelError
 from kit.repair.cost import Kind
-from kit.repair.data import KEEP_OUTCOMES, repair_data
+from kit.repair.data import repair_data
 from kit.repair.data_results import DataRepair
 from kit.repair.evidence import Formulas, Protected, numbered
 from kit.repair.model import any_options, repair_model
@@ -132,7 +132,6 @@ def pipeline(
     if fixed and any_options(bounds, weights):
         raise ArgumentError("bounds and weights need controllable or adjustments. Give one.")
     level = CONFIDENCE if confidence is None else arguments.level(confidence, "confidence")
-    arguments.instance(arguments.plain(keep_outcomes), bool, KEEP_OUTCOMES)
     listed = Traces.read(traces)
     protected = protected if callable(protected) else numbered(protected, len(listed))
     learned = learn(listed, labels=labels, initial=initial, rewards=rewards)

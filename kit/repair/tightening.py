@@ -32,7 +32,7 @@ def with_confidence(
     """
     first = fix = repair(needs)
     if first.chain is None:
-        return first
+        return replace(first, confidence=confidence)
     aims = needs
     for margin in MARGINS:
         if fix.chain is None:

@@ -158,7 +158,9 @@ def test_no_repair_gives_a_confidence_that_the_traces_are_too_few_for():
     run = pipeline(DRIVES, RARELY, confidence=0.95, **options)
     assert (run.status, run.model.status, run.data.status) == ("unknown",) * 3
     assert run.chain is None
-    assert repair_data(CAR, BRISK, labels=SLOW, protected=range(10_000), confidence=0.9).limit
+    stuck = repair_data(CAR, BRISK, labels=SLOW, protected=range(10_000), confidence=0.9)
+    assert (stuck.status, stuck.limit) == ("infeasible", pytest.approx(0.1817))
+    assert "From 10,000 traces, the 90% confidence interval" in repr(stuck)
 
 
 def test_a_confident_model_repair_works_on_the_real_system():
@@ -179,7 +181,5 @@ def test_a_mistake_is_named():
     for function in pipeline, repair_data:
         with pytest.raises(ArgumentError, match="confidence must lie between 0 and 1"):
             function(DRIVES, RARELY, labels=HAZARD, confidence=95)
-        with pytest.raises(ArgumentError, match="True or False for keep_outcomes"):
-            function(DRIVES, RARELY, labels=HAZARD, keep_outcomes="no")
     with pytest.raises(ArgumentError, match="taken as exact"):
         repair_model(catalog.car_controller(), 'P>0.8 [F "reducedSpeed"]', confidence=0.95)
