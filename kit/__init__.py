@@ -11,9 +11,11 @@
 Each part is imported when it is first used, so `import kit` is quick.
 """
 
+import sys
 from importlib import import_module
 from typing import Any
 
+from kit import interrupts, writing
 from kit.errors import KitError
 from kit.formats import load, load_cases, load_signal, load_traces, parse_prism, save
 
@@ -42,6 +44,9 @@ _PARTS = (
     "widgets",
 )
 
+interrupts.defer_during_imports()
+writing.limit_temporary_names()
+
 
 def explore(model: Any) -> Any:
     """The widget for a model, its file, or anything else that the `load` functions give."""
@@ -51,7 +56,7 @@ def explore(model: Any) -> Any:
 
 
 def __getattr__(name: str) -> Any:
-    if name in _PARTS:
+    if name in _PARTS or f"kit.{name}" in sys.modules:  # as after an interrupted `import kit`
         return import_module(f"kit.{name}")
     raise AttributeError(f"module 'kit' has no attribute {name!r}")
 

@@ -1,9 +1,13 @@
 """The progress bar that long work shows."""
 
 import sys
+import threading
 from collections.abc import Collection, Iterable
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
+
+from kit import interrupts
 
 T = TypeVar("T")
 
@@ -13,12 +17,24 @@ QUIET = ContextVar("quiet", default=False)  # set by a caller that shows progres
 
 def bar(*items: Any, unit: str, **options: Any) -> Any:
     """A tqdm bar that appears after two seconds, and goes when the work is done."""
-    from tqdm import tqdm
-
     # A notebook paints the error stream red, and keeps the paint when the bar has gone.
     stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
     style = {"delay": 2, "leave": False, "miniters": 0, "unit_scale": True, "file": stream}
-    return tqdm(*items, unit=f" {unit}", **style | {"disable": QUIET.get()} | options)
+    return _bar_class()(*items, unit=f" {unit}", **style | {"disable": QUIET.get()} | options)
+
+
+@cache
+def _bar_class() -> Any:
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0  # no thread of its own
+        # An interrupt in these would leave half a bar, or a lock that other threads wait for.
+        __init__ = interrupts.deferred()(tqdm.__init__)
+        refresh = interrupts.deferred()(tqdm.refresh)
+
+    Bar.set_lock(threading.RLock())  # tqdm's is two locks, and an interrupt can fall between them
+    return Bar
 
 
 def steps(items: Collection[T], transitions: int) -> Iterable[T]:

@@ -6,11 +6,14 @@ from functools import lru_cache
 
 from threadpoolctl import ThreadpoolController
 
+from kit import interrupts
+
 
 @lru_cache(1)
 def _pools(_modules: int) -> ThreadpoolController:
     """It knows only the libraries loaded so far, so it is made again after any import."""
-    return ThreadpoolController()
+    with interrupts.deferred():  # it searches in a callback from C, which would swallow one
+        return ThreadpoolController()
 
 
 def one_thread() -> AbstractContextManager[object]:

@@ -17,6 +17,8 @@ FileName: TypeAlias = str | os.PathLike[str]
 # A cell starts here or, for a spreadsheet that expects another separator, after one of those.
 _CELL_START = r"(?:^|(?<=[;\t\r\n]))"
 
+MOST_TEMPORARY_NAMES = 20  # they are random, so even a second try is rare
+
 
 class Marked(str):
     """A string that `csv_bytes` writes after an apostrophe, whatever it begins with."""
@@ -47,7 +49,23 @@ def cache_folder() -> Path:
 def make_private(folder: Path) -> None:
     """Make the folder for this user alone. It is an OSError if it cannot then be written to."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=folder).close()
+    require_writable(folder)
+
+
+def require_writable(folder: Path) -> None:
+    """Make a file there and remove it, or raise the system's own OSError."""
+    spare = _spare(folder)
+    spare.touch(exist_ok=False)
+    spare.unlink()
+
+
+def limit_temporary_names() -> None:
+    """Have `tempfile` give up soon on a folder that denies writing, as newer Pythons do.
+
+    On Windows it takes the refusal for a name in use, and tries 2³¹ others (CPython's issue 66305).
+    numba and Jupyter try their folders that way.
+    """
+    tempfile.TMP_MAX = min(tempfile.TMP_MAX, MOST_TEMPORARY_NAMES)  # type: ignore[misc]
 
 
 def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
@@ -95,9 +113,13 @@ def explaining(verb: str, path: FileName) -> Iterator[None]:
         ) from None
 
 
+def _spare(folder: Path) -> Path:
+    return folder / f".kit-{secrets.token_hex(8)}.tmp"
+
+
 def _replace(file: Path, content: bytes) -> None:
     """Write beside the file and then rename, so that a failure leaves the old one whole."""
-    spare = file.with_name(f".kit-{secrets.token_hex(8)}.tmp")
+    spare = _spare(file.parent)
     try:
         with spare.open("xb") as stream:
             stream.write(content)

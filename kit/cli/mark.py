@@ -5,13 +5,12 @@ import os
 from collections.abc import Mapping
 from itertools import chain, count
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from joblib import cpu_count
 
 from kit.cli import submission
 from kit.errors import ArgumentError
-from kit.writing import csv_bytes, explaining, write
+from kit.writing import csv_bytes, explaining, require_writable, write
 
 HEADER = "file", "lesson", "passed", "out of", "exercises passed", "not passed", "trouble"
 MOST_AT_ONCE = 4
@@ -50,7 +49,7 @@ def _vacant(asked: Path | None) -> Path:
     if os.path.lexists(table):
         raise ArgumentError(f"{table} already exists. Move it, or give --csv another name.")
     with explaining("save", table):
-        TemporaryFile(dir=table.parent).close()
+        require_writable(table.parent)
     return table
 
 

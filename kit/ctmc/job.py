@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kit import arguments, progress
+from kit import arguments, interrupts, progress
 from kit.ctmc import faults, lanes
 from kit.ctmc.assembly import assemble
 from kit.ctmc.lanes import ACTIVE, CHECKPOINT, EVENTS, FINISHED, FIRST_SPECIES, LANES, Desk, Plan
@@ -26,6 +26,7 @@ MAX_MEMORY = 2**26  # numbers that one thread's monitor may hold
 # Python sees an interrupt only between calls of compiled code, so each call does about this many
 # lines of the step: a few hundredths of a second.
 LINES_PER_CALL = 2_000_000
+SECONDS_A_WAIT = 0.1  # for the threads, before seeing to interrupts and the progress bar
 
 
 class Job:
@@ -49,7 +50,8 @@ class Job:
         self.varying = [name for name in values if name in assigned and name not in model.species]
         self._seed = int(arguments.generator(rng).integers(2**64, dtype=np.uint64))
 
-        self.assembly, values = assemble(model, values, monitor)
+        with interrupts.deferred():  # numba may compile
+            self.assembly, values = assemble(model, values, monitor)
         self.rows, self.steps = self.assembly.rows, LINES_PER_CALL // self.assembly.cost + 1
         self.swept = {self.rows[name]: x for name, x in values.items() if getattr(x, "ndim", 0)}
         self.fixed = self.assembly.initial.copy()  # what the other rows hold when a run starts
@@ -112,7 +114,8 @@ class Job:
 
     def work(self, plan: Plan, desk: Desk, steps: int) -> Desk | None:
         """Do a little of one thread's share. Return the desk, if there is more to do at it."""
-        outcome = lanes.advance(self.assembly.code, plan, desk, steps)
+        with interrupts.deferred():  # or numba would turn one into a SystemError
+            outcome = lanes.advance(self.assembly.code, plan, desk, steps)
         if outcome == lanes.OUT_OF_MEMORY:
             return desk._replace(memory=roomier(desk.memory, MAX_MEMORY))
         if outcome != lanes.PAUSED:
@@ -157,11 +160,14 @@ class Job:
 
         with ThreadPoolExecutor(len(busy)) as pool:
             try:
-                pending = {pool.submit(toil, desk) for desk in busy}
+                # An interrupt inside the pool's own code could leave one of its locks held.
+                with interrupts.deferred():
+                    pending = {pool.submit(toil, desk) for desk in busy}
                 while pending:
-                    ended, pending = wait(pending, timeout=0.2, return_when=FIRST_EXCEPTION)
-                    for future in ended:
-                        future.result()
+                    with interrupts.deferred():
+                        ended, pending = wait(pending, SECONDS_A_WAIT, FIRST_EXCEPTION)
+                        for future in ended:
+                            future.result()
                     if pending:
                         bar = progress.bar(total=total, unit="runs") if bar is None else bar
                         bar.update(sum(int(desk.tally[FINISHED]) for desk in done) - bar.n)

@@ -78,6 +78,9 @@ class Panel(VBox):
             yield
         except KitError as error:
             self.say(f"⚠ {error}")
+        except KeyboardInterrupt:
+            self.say("⚠ Interrupted. Use a control to go on.")
+            raise
         except Exception as error:
             self.say(f"⚠ {type(error).__name__}: {error}")
             raise  # JupyterLab's log console gets the traceback
@@ -160,7 +163,7 @@ class Panel(VBox):
         def changed() -> None:
             try:
                 (action or self.refresh)()
-            except Exception:
+            except (Exception, KeyboardInterrupt):
                 self.add_class("kit-mistaken")  # fade a picture that no longer fits the controls
                 raise
 
