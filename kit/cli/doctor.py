@@ -64,11 +64,12 @@ def checks() -> dict[str, Check]:
         found["packaging"] = partial(package, "packaging", "")
     return found | {
         "Cores": cores,
-        "GPU": gpu,
         "Kernel": kernel,
         "Widgets": widgets,
         "Cache": cache,
         "Simulator": simulator,
+        "GPU for fits": gpu_for_fits,
+        "GPU for simulations": gpu_for_simulations,
     }
 
 
@@ -139,18 +140,28 @@ def cores() -> str:
     return f"{joblib.cpu_count()} to use, of {os.cpu_count()}; {memory:.0f} GB of memory"
 
 
-def gpu() -> str:
+def gpu_for_fits() -> str:
     """No lesson needs one, so its absence is no fault."""
     import torch
 
-    if torch.cuda.is_available():
-        simulating = any(metadata.distributions(name="numba-cuda"))
-        use = "and simulations" if simulating else 'only; for simulations, pip install ".[cuda]"'
-        return f"{torch.cuda.get_device_name()}, for fits {use}"
+    from kit.smoothed import devices
+
+    if not (obstacle := devices.obstacle("cuda")):
+        return torch.cuda.get_device_name()
     if shutil.which("nvidia-smi"):
-        mend = "update NVIDIA's driver" if torch.version.cuda else "install torch's CUDA build"
-        return f"none that torch can use. No lesson needs one; to use yours, {mend}"
-    return "none. No lesson needs one"
+        mend = "install a CUDA build of torch that suits the card and its driver"
+        return f"none: {obstacle}. No lesson needs one; to use yours, {mend}"
+    return f"none: {obstacle}. No lesson needs one"
+
+
+def gpu_for_simulations() -> str:
+    from kit import catalog, statistical
+
+    try:
+        statistical.estimate(catalog.sir(), "F[0,1] I > 5", runs=100, rng=1, device="cuda")
+    except KitError as error:
+        return f"none, and no lesson needs one. {error}"
+    return "it compiles and runs a model"
 
 
 def kernel() -> str:

@@ -2,18 +2,20 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 from importlib.util import find_spec
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kit import arguments, progress
+from kit import arguments, interrupts, progress
 from kit.ctmc import job as jobs
 from kit.ctmc.job import Job
 from kit.ctmc.lanes import STATUS
-from kit.errors import ArgumentError
+from kit.errors import ArgumentError, KitError
 
 DEVICES = "auto", "cpu", "cuda"
+INSTALL = 'Install the kit as ".[cuda]"'
 MOST_THREADS = 2**17
 MOST_IN_TABLES = 2**24  # numbers, over all the threads; as many again start each monitor's memory
 MOST_IN_MEMORY = 2**28
@@ -25,6 +27,7 @@ SECONDS_TO_COMPILE = 3.0
 FEWEST_RUNS = 10_000  # fewer would leave most of a card idle
 
 _spent: Counter[int] = Counter()  # on the processor, for each compiled step, in milliseconds
+_failed: set[int] = set()  # the steps for which "auto" need not try a card again
 
 
 def successes(
@@ -32,25 +35,46 @@ def successes(
 ) -> NDArray[np.int64]:
     """Count on the processor or on a card. The runs are the same, but for rounding.
 
-    "auto" moves to a card once the processor would have spent as long as compiling for it takes.
+    "auto" tries a card if the work is long, and stays on the processor if that fails in any way.
     """
-    device, total = arguments.choice(str(device), "device", DEVICES), job.total(runs)
-    if device == "cuda" and (obstacle := _obstacle()):
-        raise ArgumentError(f'device="cuda" cannot be used: {obstacle}, or use device="cpu".')
-    if device == "auto" and total >= FEWEST_RUNS and find_spec("numba_cuda"):
-        key = job.assembly.code.step
-        if _spent[key] < 1000 * SECONDS_TO_COMPILE:
-            _spent[key] += round(1000 * job.forecast(runs, threads))
-        if _spent[key] >= 1000 * SECONDS_TO_COMPILE and not _obstacle():
-            device = "cuda"
+    device = arguments.choice(str(device), "device", DEVICES)
     if device == "cuda":
-        return _on_a_card(job, runs, first)
+        return _try_a_card(job, runs, first)
+    if device == "auto" and _worth_a_card(job, runs, threads):
+        with suppress(KitError):  # if the fault is the model's, the processor will find it too
+            return _try_a_card(job, runs, first)
     return job.finish(*job.plan(runs, threads, first=first))
+
+
+def _worth_a_card(job: Job, runs: int, threads: int | None) -> bool:
+    """Whether the processor would by now have spent as long as compiling for a card takes."""
+    key = job.assembly.code.step
+    if job.total(runs) < FEWEST_RUNS or key in _failed or not find_spec("numba_cuda"):
+        return False
+    if _spent[key] < 1000 * SECONDS_TO_COMPILE:
+        _spent[key] += round(1000 * job.forecast(runs, threads))
+    return _spent[key] >= 1000 * SECONDS_TO_COMPILE
+
+
+def _try_a_card(job: Job, runs: int, first: int) -> NDArray[np.int64]:
+    """numba counts a card that is too old for it, or is full, so only the job itself can tell."""
+    try:
+        if not (obstacle := _obstacle()):
+            return _on_a_card(job, runs, first)
+    except KitError:
+        raise
+    except Exception as error:  # drivers and builds fail in too many ways to list
+        obstacle = (
+            f"numba-cuda fails ({type(error).__name__}: {' '.join(str(error).split()):.200}). "
+            f"It needs a card of compute capability 7.5 or more. {INSTALL}"
+        )
+    _failed.add(job.assembly.code.step)
+    raise ArgumentError(f'device="cuda" cannot be used: {obstacle}, or use device="cpu".')
 
 
 def _obstacle() -> str:
     if not find_spec("numba_cuda"):
-        return 'numba-cuda is not installed. Install the kit as ".[cuda]"'
+        return f"numba-cuda is not installed. {INSTALL}"
     from numba import cuda
 
     return "" if cuda.is_available() else "there is no NVIDIA GPU that works. Check `nvidia-smi`"
@@ -86,9 +110,10 @@ def _on_a_card(job: Job, runs: int, first: int) -> NDArray[np.int64]:
         while done < total:
             began, tally = time.perf_counter(), cuda.to_device(np.array([0, threads, 0]))
             order = np.array([job.seed(first).view(np.int64), runs, steps, jobs.MAX_EVENTS])
-            advance[-(-threads // BLOCK), BLOCK](
-                cuda.to_device(order), *given_on_card, table, run, memory, counted, tally
-            )
+            with interrupts.deferred():  # numba compiles at the first launch
+                advance[-(-threads // BLOCK), BLOCK](
+                    cuda.to_device(order), *given_on_card, table, run, memory, counted, tally
+                )
             news = tally.copy_to_host().tolist()
             if news[STUCK] < threads:
                 raise job.failure(table.copy_to_host()[:, news[STUCK]])

@@ -12,14 +12,28 @@ POINTS_FOR_A_GPU = 5_000
 
 def choose(device: str | torch.device, *, points: int) -> torch.device:
     name = str(device)
-    if name == "auto":
-        name = "cuda" if points >= POINTS_FOR_A_GPU and torch.cuda.is_available() else "cpu"
-    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
+    if not re.fullmatch(r"auto|cpu|cuda(:(0|[1-9][0-9]?))?", name):
         raise ArgumentError(f'device must be "auto", "cpu", "cuda" or "cuda:1", not {device!r}.')
-    chosen = torch.device(name)
-    if chosen.type == "cuda" and (chosen.index or 0) >= torch.cuda.device_count():
-        cause = "finds no such NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
-        raise ArgumentError(
-            f'device={name!r} cannot be used: torch {torch.__version__} {cause}. Use device="cpu".'
-        )
-    return chosen
+    if name == "auto":
+        name = "cuda" if points >= POINTS_FOR_A_GPU and not obstacle("cuda") else "cpu"
+    elif name != "cpu" and (cause := obstacle(name)):
+        raise ArgumentError(f'device={name!r} cannot be used: {cause}. Use device="cpu".')
+    return torch.device(name)
+
+
+def obstacle(name: str) -> str:
+    """Why torch cannot use this card, or "" if it can.
+
+    torch counts a card that is too old for its build, or is full, so only a small job can tell.
+    """
+    card, library = torch.device(name), f"torch {torch.__version__}"
+    try:
+        if (card.index or 0) < torch.cuda.device_count():
+            square = torch.ones(2, 2, dtype=torch.float64, device=card).tril()
+            torch.linalg.cholesky(square @ square.T).sum().item()
+            return ""
+    except Exception as error:  # drivers and builds fail in too many ways to list
+        first_line = str(error).strip().partition("\n")[0]
+        return f"{library} fails on the card ({type(error).__name__}: {first_line})"
+    cause = "finds no such NVIDIA GPU" if torch.version.cuda else "was built without CUDA"
+    return f"{library} {cause}"

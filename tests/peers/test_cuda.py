@@ -54,7 +54,8 @@ def test_a_card_gives_the_processors_numbers(case, monkeypatch):
 @needs_a_card
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
-    ("text", "message"), [("grow: -> X; 2.5 - X", "'grow'.* is -0.5"), ("-> X; 99", "50 events")]
+    ("text", "message"),
+    [("grow: -> X; min(2.5 - X, 9)", "'grow'.* is -0.5"), ("-> X; 99", "50 events")],
 )
 def test_a_card_explains_a_fault(text, message, monkeypatch):
     monkeypatch.setattr(job, "MAX_EVENTS", 50)
