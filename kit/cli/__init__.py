@@ -1,6 +1,7 @@
 """The `kit` command. Each of its verbs has a module, which is imported only when it is used."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,6 +12,8 @@ from kit.shipped import LESSONS
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that its encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     known, others = parser.parse_known_args(argv)
     arguments = vars(known)

@@ -1,5 +1,7 @@
 import csv
+import io
 import json
+import sys
 
 import psutil
 import pytest
@@ -138,3 +140,18 @@ def test_mistakes_are_explained_before_anything_is_run(tmp_path, monkeypatch, wo
     (tmp_path / "a.ipynb").touch()
     with pytest.raises(SystemExit, match=reply):
         cli.main(["mark", *words])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name", "shown"),
+    [("cp1252", "Łukasz", rb"\u0141ukasz"), ("ascii", "Zoë", rb"Zo\xeb")],
+)
+def test_a_name_that_the_output_cannot_spell(folder, notebook, monkeypatch, encoding, name, shown):
+    notebook(folder / f"{name}.ipynb", *START)
+    table = folder.parent / f"{name}.csv"
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(output := io.BytesIO(), encoding))
+    cli.main(["mark", str(folder), "--csv", str(table)])
+    sys.stdout.flush()
+    assert shown + b".ipynb': 1 of 3" in output.getvalue()
+    assert shown + b".csv" in output.getvalue()
+    assert f"{name}.ipynb,week,1,3" in table.read_text(encoding="utf-8-sig")
