@@ -80,7 +80,7 @@ def interrupt():
             ["CPUCodeLibrary._object_getbuffer_hook()", "_DispatcherBase.typeof_pyval()"],
             pytest.approx(0.63212, abs=0.004),
         ),
-        (QUERY, ["pandas.core.frame", "torch.nn.functional"], pytest.approx(0.001)),
+        (QUERY, ["torch.nn.functional"], pytest.approx(0.001)),
     ],
     ids=["fit", "estimate", "compiling", "pgmpy"],
 )
