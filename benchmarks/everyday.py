@@ -141,7 +141,8 @@ def people(n: int) -> Jobs:
 def samples(n: int) -> Jobs:
     rng = np.random.default_rng(0)
     times, signals = rng.exponential(size=n).cumsum(), {"x": rng.normal(size=n).cumsum()}
-    formula = f"G[0,{n // 2}] (delta(x, 5) > 2 => (x > -900) U[1,{n // 20}] F[0,9] delta(x, 3) < 0)"
+    response = f"(x > -900) U[1,{n // 20}] F[0,9] delta(x, 3) < 0"
+    formula = f"G[0,{n // 2}] (delta(x, 5) > 2 => ({response}))"
     for judge in stl.holds, stl.robustness, stl.explain:
         yield f"`{judge.__name__}`", partial(judge, formula, times, signals)
     yield "Open `FormulaExplorer`", lambda: widgets.FormulaExplorer(signals, formula, times=times)

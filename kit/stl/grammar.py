@@ -106,8 +106,7 @@ def _require_one_meaning(node: Node) -> None:
         one, other = (rewrite(reading, _inside) for reading in (node, other))
         raise FormulaError(
             f"Without brackets, part of this formula could mean `{one!s:.300}` or "
-            f"`{other!s:.300}`. "
-            "Write the one that you mean, with its brackets."
+            f"`{other!s:.300}`. Write the one that you mean, with its brackets."
         )
 
 

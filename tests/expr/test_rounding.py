@@ -12,7 +12,7 @@ from scipy.stats import poisson
 
 import kit
 from kit import ctmc, expr, stl
-from kit.ctmc import assembly, step
+from kit.ctmc import step
 from kit.statistical import count_successes, estimate
 
 ARRIVALS = ctmc.parse(
@@ -71,7 +71,6 @@ def test_a_change_in_a_simulated_run():
 @pytest.mark.parametrize("taped", [False, True])
 def test_a_rate_stops_where_it_should(taped, monkeypatch):
     monkeypatch.setattr(step, "MOST_COMPILED", 0 if taped else 10**6)
-    assembly._factored.cache_clear()
     model = ctmc.parse(
         "=> X; X < 0.07 * N ? 9 : 0;  => Y; 0.29 * N - Y;  => Z; 9 * (0.3 - 0.1 * Z);  N = 100"
     )
