@@ -24,6 +24,7 @@ _PLAIN_ROW = re.compile(r"\s*+\(([\w.+-]++(?:, [\w.+-]++){0,50}+)\)([-+.,0-9eE ]
 
 def read(text: str) -> BeliefNetwork:
     scanner, draft = Scanner(text, word=WORD, comment=COMMENT), Draft()
+    is_named = False
     while (heading := _heading(scanner)) is not None:
         words, line = [token.lower() for token in heading], scanner.line
         if words[-2:-1] == ["variable"]:
@@ -34,6 +35,9 @@ def read(text: str) -> BeliefNetwork:
             statements = _probabilities(scanner, name, len(parents))
             draft.add_table(Table(name, parents, line, statements.lay_out))
         elif "network" in words and "variable" not in words:
+            if is_named:
+                raise scanner.error("a second network starts here. Give each a file of its own.")
+            is_named = True
             if (token := _statement(scanner)) != "}":
                 raise scanner.unexpected(token, "'property' or '}' in the network block")
         else:

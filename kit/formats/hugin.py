@@ -3,16 +3,18 @@
     node Wet { states = ("yes" "no"); }
     potential ( Wet | Rain ) { data = ((0.9 0.1) (0.2 0.8)); }
 
-Each innermost list is a row of weights, and the last parent changes fastest.
+Each innermost list is a row, and the last parent changes fastest. A row may hold weights, such as
+(10 90), in place of probabilities.
 """
 
+import operator
 import re
 from functools import partial
-from itertools import islice, pairwise, product
+from itertools import accumulate, islice, pairwise, product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from kit.bayesnet import BeliefNetwork
 from kit.formats.draft import (
@@ -36,7 +38,7 @@ _OTHER_KINDS = ("continuous", "decision", "utility", "function", "instance")
 _VALUE = re.compile(rf'(?:[^;={{}}"%<>!]++|[<>!=]=|[<>!]|{STRING}|{COMMENT})*+')
 _LABEL = rf'{STRING}|[^\s,()"]++'  # pyAgrum leaves the quotes out
 _LABELS = re.compile(rf"\((?:[\s,]|{_LABEL})*+\)")
-_INNERMOST_LIST = re.compile(r"\(([^()]*+)\)")
+_BRACKETS = re.compile(r"(\(?)([^()]*+)(\)?)")
 
 
 class _Value(NamedTuple):
@@ -155,7 +157,7 @@ def _rows(name: str, attributes: dict[str, _Value], states: States, parents: Par
     data = attributes["data"]
     flat = data.text.replace("(", " ").replace(")", " ")
     weights = flat_table(name, flat, data.line, states, parents)
-    _require_whole_rows(name, data, len(states))
+    _require_whole_rows(name, data, states, parents)
     with np.errstate(all="ignore"):
         totals = weights.sum(axis=1)
     usable = (weights >= 0).all(axis=1) & (totals > 0) & np.isfinite(totals)
@@ -168,7 +170,18 @@ def _rows(name: str, attributes: dict[str, _Value], states: States, parents: Par
             f"the {row} of {name} cannot be scaled to sum to 1. "
             "Use finite weights, none negative and at least one above 0.",
         )
-    return weights / totals[:, None]
+    return weights / _scales(weights, totals)[:, None]
+
+
+def _scales(rows: NDArray[np.float64], totals: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What to divide each row by.
+
+    Fractions of 1 are probabilities or percentages. If they do not add up, as in (0.01 0.099), that
+    is a slip which scaling would hide, so they are left for `Variable` to refuse.
+    """
+    has_fractions = ((rows > 0) & (rows < 1)).any(axis=1)
+    is_percent = np.isclose(totals, 100, rtol=0.02)  # the most that rounding is taken to explain
+    return np.where(has_fractions, np.where(is_percent, 100, 1), totals)
 
 
 def _require_blank(name: str, attributes: dict[str, _Value]) -> None:
@@ -184,11 +197,22 @@ def _require_blank(name: str, attributes: dict[str, _Value]) -> None:
             raise error_at(value.line, f"{name} has {key!r:.40} but no data. Write data = (…);")
 
 
-def _require_whole_rows(name: str, data: _Value, states: int) -> None:
-    lengths = {len(row[1].replace(",", " ").split()) for row in _INNERMOST_LIST.finditer(data.text)}
-    if data.text.count("(") != data.text.count(")") or any(n % states for n in lengths):
+def _require_whole_rows(name: str, data: _Value, states: States, parents: Parents) -> None:
+    """Brackets hold whole rows. Outer ones follow the parents, and show if those were swapped."""
+    sizes = set(accumulate([len(states), *(len(s) for _, s in reversed(parents))], operator.mul))
+    seen, opened, fits = 0, [], True  # for each open bracket, the numbers that came before it
+    for bracket, inside, closing in _BRACKETS.findall(data.text):
+        if bracket:
+            opened.append(seen)
+        count = len(inside.replace(",", " ").split())
+        seen += count
+        if closing:
+            size = seen - opened.pop() if opened else None
+            is_innermost = bool(bracket)
+            fits &= size in sizes or (is_innermost and count % len(states) == 0)
+    if opened or not fits:
         raise error_at(
             data.line,
-            f"the brackets in the table of {name} do not match its rows. "
-            f"Put one pair around each row of {states} numbers.",
+            f"the brackets in the table of {name} do not match its rows. Put one pair around each "
+            f"row of {len(states)} numbers. Group the rows by the first parent, then the second.",
         )

@@ -222,6 +222,27 @@ def test_hugin_state_labels(load, written, states):
     assert load(".net", edited(".net", '("a0" "a1");', written)).variables["A"].states == states
 
 
+@pytest.mark.parametrize(
+    ("row", "first"),
+    [("10 90", 0.1), ("1 1", 0.5), ("0 3", 0), ("2.5 7.5", 0.25), ("0.5 99.5", 0.005)],
+)
+def test_hugin_weights_and_percentages_are_scaled(load, row, first):
+    rows = load(".net", edited(".net", "0.3 0.7", row)).variables["A"].rows
+    assert rows[()] == pytest.approx((first, 1 - first))
+
+
+def test_hugin_brackets_show_when_the_parents_are_in_the_other_order(load):
+    text = (
+        NET
+        + """node D { states = ("d0" "d1" "d2"); } potential (D) { data = (1 1 1); }
+        node C { states = ("c0" "c1"); }
+        potential (C | A D) { data = (((1 9) (2 8) (3 7)) ((4 6) (5 5) (6 4))); }"""
+    )
+    assert load(".net", text).variables["C"].rows["a1", "d0"] == (0.4, 0.6)
+    with pytest.raises(DataError, match="line 8: the brackets in the table of C"):
+        load(".net", text.replace("A D", "D A"))
+
+
 def test_a_hugin_potential_without_data_is_uniform(load):
     assert load(".net", edited(".net", DATA, "")).variables["B"].rows["a1",] == (0.5, 0.5)
 
@@ -277,6 +298,10 @@ def test_xml_is_read_in_its_declared_encoding(load, encoding):
         (".net", DATA, "experience = (1 1) " + DATA, "line 5: expected ';' but found '='"),
         (".net", DATA, "} " + DATA + " net {", "line 5: expected .* found 'data'"),
         (".net", DATA, DATA + DATA, "line 5: data is given twice"),
+        (".net", "0.3 0.7", "0.01 0.099", r"line 4: P\(A\) sums to 0.109, not 1"),
+        (".net", "0.2 0.8", "0.2 0.9", r"line 5: P\(B \| A = a1\) sums to 1.1, not 1"),
+        (".net", "0.2 0.8", "0.2 8", r"line 5: P\(B \| A = a1\) gives 'b1' 8"),
+        (".bif", BIF, BIF + "network other {}", "line 16: a second network"),
         (".net", "0.2 0.8", "0 0", r"line 5: the row \(a1\) of B cannot be scaled"),
         (".net", "0.2 0.8", "-0.2 -0.8", "none negative"),
         (".net", "0.2 0.8", "1e308 1e308", "finite weights"),
