@@ -1,6 +1,6 @@
 """Learning a network's tables from cases. pgmpy does the counting."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,11 +8,17 @@ import numpy as np
 from kit import arguments
 from kit.bayesnet import with_pgmpy
 from kit.bayesnet.network import BeliefNetwork, require_acyclic
+from kit.bayesnet.spelling import first_alike, first_missing, respell
 from kit.bayesnet.variable import Variable, require_room, state_name
 from kit.errors import ArgumentError, DataError, listing, no_such
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
+
+# What R, pgmpy, Netica and people call a column that says how many cases each row stands for.
+COUNT_TITLES = {"count", "counts", "freq", "frequency", "cases", "numcases", "_weight"}
+# These may as well be facts about one case, unless no two rows are the same.
+POSSIBLE_COUNT_TITLES = {"n", "number", "total", "weight", "weights"}
 
 
 def learn(
@@ -20,41 +26,60 @@ def learn(
     cases: "DataFrame",
     *,
     pseudo_count: float = 0,
+    states: Mapping[str, Sequence[str]] | None = None,
 ) -> BeliefNetwork:
     """Fill in the tables by counting cases, with `pseudo_count` added to every count:
 
         P(x | parents) = (cases with x and those parents + pseudo_count) / the row's total
 
     `structure` maps each variable to its parents, or is a network whose arrows and states are kept.
+    `cases` has a column for each variable and a row for each case. The result is a new network.
+
+    `1.0` is the state `1` where both occur. A name such as `NA`, or a pair such as `Aa` and `aa`,
+    is an error unless the network has those states or `states` lists them, as in
+    `states={"Gene": ["Aa", "aa"]}`.
+
+    >>> from pandas import DataFrame
+    >>> learn({"Rain": []}, DataFrame({"Rain": [1, 0, "1.0", 1]})).entry("Rain", {"Rain": "1"})
+    0.75
     """
     from pandas import DataFrame
 
     if isinstance(structure, BeliefNetwork):
         parents = {name: v.parents for name, v in structure.variables.items()}
-        known = {name: v.states for name, v in structure.variables.items()}
     else:
         listed = arguments.mapping(structure, "structure", '{"Rain": [], "Wet": ["Rain"]}')
         parents = {
             name: tuple(arguments.names(p, f"{name}'s parents")) for name, p in listed.items()
         }
-        known = {}
     require_acyclic(parents)
     if not isinstance(cases, DataFrame) or cases.empty:
         raise ArgumentError("cases must be a table with rows, from kit.load_cases or net.sample.")
     if arguments.number(pseudo_count, "pseudo_count") < 0:
         raise ArgumentError(f"pseudo_count must be 0 or more, not {pseudo_count}.")
 
-    states, codes = {}, {}
     for name in parents:
         if list(cases.columns).count(name) != 1:
             raise DataError(f"Among the cases: {no_such('single column', name, cases.columns)}")
-        states[name], codes[name] = _encode(name, cases[name], known.get(name))
+    if title := count_column([c for c in cases.columns if c not in parents], cases[list(parents)]):
+        raise DataError(
+            f"The column {title} may say how many cases each row stands for. If so, repeat the "
+            f"rows with cases.loc[cases.index.repeat(cases[{title!r}])]. In either event, leave it "
+            f"out with .drop(columns={title!r})."
+        )
+
+    declared = declared_states(structure, list(parents), states)
+    is_network = isinstance(structure, BeliefNetwork)
+    states, codes = {}, {}
+    for name in parents:
+        states[name], codes[name] = _encode(name, cases[name], declared[name], is_network)
     for name, given in parents.items():
         require_room(name, shape := [len(states[member]) for member in (*given, name)])
         if given and not pseudo_count:
             seen = np.zeros(shape[:-1], bool)
             seen[tuple(codes[parent] for parent in given)] = True
-            for row in np.argwhere(~seen):
+            if not seen.all():
+                row = np.argwhere(~seen)[0]
                 both = " and ".join(
                     f"{p} = {states[p][k]}" for p, k in zip(given, row, strict=True)
                 )
@@ -71,30 +96,63 @@ def learn(
     )
 
 
-def _encode(name: str, column: "Series", known: Sequence[str] | None) -> tuple[Sequence[str], Any]:
-    """A column's states, and each case's place among them. Spreadsheets change letter case."""
+def declared_states(structure: Any, names: Sequence[str], states: Any) -> dict[str, Sequence[str]]:
+    """For each variable, the states that a network or the argument `states` vouches for."""
+    listed = arguments.mapping(states, "states", '{"Region": ["NA", "EU"]}')
+    if isinstance(structure, BeliefNetwork):
+        if listed:
+            raise ArgumentError("The network already says which states exist. Leave states out.")
+        return {name: structure.variables[name].states for name in names}
+    if unknown := [name for name in listed if name not in names]:
+        raise ArgumentError(f"In states: {no_such('variable', unknown[0], names)}")
+    return {name: arguments.names(listed.get(name), f"states[{name!r}]") for name in names}
+
+
+def count_column(other_titles: Iterable[Any], cases: "DataFrame") -> Any:
+    """The title, if any, which suggests that the table has a row for each kind of case."""
+    for title in other_titles:
+        word = str(title).lower()
+        if word in COUNT_TITLES or (word in POSSIBLE_COUNT_TITLES and not cases.duplicated().any()):
+            return title
+    return None
+
+
+def _encode(
+    name: str, column: "Series", declared: Sequence[str], is_complete: bool
+) -> tuple[Sequence[str], Any]:
+    """A column's states, and each case's place among them. `declared` may be all the states."""
     codes, values = column.factorize()
-    for row in column.index[codes < 0]:
-        raise DataError(f"Case {row} has no state for {name}. Fill it in, or drop that case.")
-    spellings = [state_name(value) for value in values]
-    if known is None:
-        spellings = [s.lower() if s.lower() in ("true", "false") else s for s in spellings]
-        states = ["true", "false"] if {*spellings} <= {"true", "false"} else sorted({*spellings})
-    else:
-        states = list(known)
-    alike: dict[str, list[str]] = {}
-    for state in states:
-        alike.setdefault(state.casefold(), []).append(state)
-    place, places = {state: k for k, state in enumerate(states)}, []
-    for code, spelling in enumerate(spellings):
-        matches = [spelling] if known and spelling in place else alike.get(spelling.casefold(), [])
-        if len(matches) != 1:
-            fault = (
-                f"{listing(matches)} differ only in letter case. Spell them alike, or else give a "
-                "network that has both as the structure, and spell each exactly."
-                if matches
-                else no_such("state", spelling, states)
-            )
-            raise DataError(f"Case {column.index[np.argmax(codes == code)]}, {name}: {fault}")
-        places.append(place[matches[0]])
-    return states, np.array(places)[codes]
+    if (codes < 0).any():
+        case = column.index[codes.argmin()]
+        raise DataError(f"Case {case} has no state for {name}. Fill it in, or drop that case.")
+    if column.dtype == object and not all(isinstance(value, str) for value in values):
+        codes, values = column.map(state_name).factorize()  # to pandas, True is the same as 1
+    names = [state_name(value) for value in values]
+    if not declared:
+        names = [text.lower() if text.lower() in ("true", "false") else text for text in names]
+    names = respell(names, declared)
+
+    def fault(state: str, message: str) -> DataError:
+        case = column.index[np.argmax(codes == names.index(state))]
+        return DataError(f"Case {case}, {name}: {message}")
+
+    def or_declare(*meant: str) -> str:
+        return "" if is_complete else f" If that is not so, pass states={ {name: list(meant)} }."
+
+    if (missing := first_missing(names, declared)) is not None:
+        message = f"{missing!r} seems to stand for no value. Fill it in, or drop that case."
+        raise fault(missing, message + or_declare(missing))
+    if is_complete and (unknown := [text for text in names if text not in declared]):
+        raise fault(unknown[0], no_such("state", unknown[0], declared))
+    if alike := first_alike(names, declared):
+        message = (
+            f"{listing(alike)} differ only in letter case, spacing or notation, and seem to be one "
+            "state. Spell them alike."
+        )
+        raise fault(alike[1], message + or_declare(*alike))
+
+    states = list(declared) if is_complete else sorted({*declared, *names})
+    if not is_complete and {*states} <= {"true", "false"}:
+        states = ["true", "false"]
+    place = {state: k for k, state in enumerate(states)}
+    return states, np.array([place[text] for text in names])[codes]

@@ -2,79 +2,77 @@
 
 from collections.abc import Iterable, Mapping
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from kit import arguments
-from kit.errors import ArgumentError
-from kit.formats.numerals import number, read_numbers, titles_over
+from kit.errors import ArgumentError, DataError
+from kit.formats.numerals import TRUTH, read_numbers, readings, sort_columns, words_error
 from kit.formats.reading import error_at
-from kit.formats.stretches import Lines
-from kit.formats.tables import LIKE_A_NUMBER, Table, open_table
-from kit.smoothed.bookkeeping import COUNTS, is_label, sort_out
+from kit.formats.tables import Table, open_table
+from kit.smoothed.bookkeeping import COUNTS, is_label, is_row_number, sort_out
 from kit.smoothed.dataset import MAX_COUNT, Dataset
 from kit.writing import FileName, unguarded
 
 ADVICE = "For other tables, use kit.load_traces, kit.load_cases or kit.load_signal."
 
 
-def read(path: FileName, parameters: Iterable[str] | None = None) -> Dataset:
+def read(path: FileName, parameters: Iterable[str] | None, decimal: str | None) -> Dataset:
     """`parameters` names the columns to read. By default, the table shows which they are."""
     if isinstance(parameters, Mapping):
         raise ArgumentError('For a table, parameters lists columns, as in parameters=["beta"].')
     asked = arguments.names(parameters, "parameters")
-    with open_table(path, COUNTS, advice=ADVICE) as table:
+    with open_table(path, COUNTS, advice=ADVICE, reads_all=not asked) as table:
         marked = {unguarded(title): title for title in table.titles if unguarded(title) != title}
-        if asked:
-            table.want(titles := [marked.get(name, name) for name in asked])
-        else:
-            table.want(titles := _with_numbers(table))
-        lines, values = read_numbers(table, "parameters", {})
-        successes, runs = values[:, :2].T
-        _require_counts(lines, successes, runs)
-        columns = dict(zip(titles, values[:, 2:].T, strict=True))
+        table.want([marked.get(name, name) for name in asked] or _with_numbers(table))
+        values = read_numbers(table, decimal, "parameters")
+        successes, runs = values.pop("successes"), values.pop("runs")
+        _require_counts(successes, runs)
         if not asked:
-            titles = _parameters(table, columns, successes, runs)
-        points = np.column_stack([columns[title] for title in titles])
-        return Dataset(asked or list(map(unguarded, titles)), points, successes, runs)
+            values = values[_parameters(table, values, successes, runs)]
+            _require_no_groups(table, values)
+        names = asked or list(map(unguarded, values.columns))
+        return Dataset(names, values.to_numpy(), successes.to_numpy(), runs.to_numpy())
 
 
 def _with_numbers(table: Table) -> list[str]:
-    """The titles over numbers, other than labels of rows. No label has a fraction."""
-    titles = titles_over(table, LIKE_A_NUMBER.match)
-    if labels := set(filter(is_label, titles)):
-        labels -= set(titles_over(table, lambda cell: number(cell)[0] % 1 > 0))
-    return [title for title in titles if title not in labels]
+    """The titles over numbers, other than labels of rows."""
+    numeric, worded = sort_columns(table, is_label, "parameters")
+    titles = [table.titles[column] for column in numeric]
+    if worded:
+        column, cells = next(iter(worded.items()))
+        raise words_error(table.titles[column], cells, _listing(titles))
+    return titles
 
 
-def _require_counts(lines: Lines, successes: NDArray, runs: NDArray) -> None:
-    for name, counts, least in ("successes", successes, 0), ("runs", runs, 1):
-        for i in np.flatnonzero((counts % 1 != 0) | (counts < least) | (counts > MAX_COUNT)):
+def _require_counts(successes: pd.Series, runs: pd.Series) -> None:
+    for counts, least in (successes, 0), (runs, 1):
+        wrong = (counts != counts.round()) | (counts < least) | (counts > MAX_COUNT)
+        if wrong.any():
+            line = wrong.idxmax()
             raise error_at(
-                lines.of(i),
-                f"{name} is {counts[i]:g}. It is a count: give a whole number from {least} up.",
+                line,
+                f"{counts.name} is {counts[line]:g}. "
+                f"It is a count: give a whole number from {least} up.",
             )
-    for i in np.flatnonzero(successes > runs):
+    if (successes > runs).any():
+        line = (successes > runs).idxmax()
         raise error_at(
-            lines.of(i),
-            f"there are {successes[i]:.0f} successes in {runs[i]:.0f} runs. Correct one of them.",
+            line,
+            f"there are {successes[line]:.0f} successes in {runs[line]:.0f} runs. "
+            "Correct one of them.",
         )
 
 
 def _parameters(
-    table: Table, columns: dict[str, NDArray], successes: NDArray, runs: NDArray
+    table: Table, values: pd.DataFrame, successes: pd.Series, runs: pd.Series
 ) -> list[str]:
     """An apostrophe in front of a title, as the kit writes one, vouches for its column."""
-    vouched = {title for title in columns if title.startswith("'")}
-    surely, doubts = sort_out(columns, successes, runs)
-    titles = [title for title in columns if title in vouched or title not in surely]
-    for title in (title for title in doubts if title not in vouched):
-        others = [unguarded(t) for t in titles if t in vouched or t not in doubts] or ["…"]
-        raise error_at(
-            table.line,
-            f"the column {title} {doubts[title]}, so it may not be a parameter. "
-            f"List the ones that are, as in parameters={others!r:.200}.",
-        )
+    columns = {t: column.to_numpy() for t, column in values.items() if not t.startswith("'")}
+    surely, doubts = sort_out(columns, successes.to_numpy(), runs.to_numpy())
+    titles = [t for t in values.columns if t not in surely and not _is_one_word(table, values[t])]
+    if doubts:
+        title, reason = next(iter(doubts.items()))
+        raise _in_doubt(table.line, title, reason, [t for t in titles if t not in doubts])
     if not titles:
         raise error_at(
             table.line,
@@ -82,3 +80,34 @@ def _parameters(
             "them in parameters=[...].",
         )
     return titles
+
+
+def _is_one_word(table: Table, values: pd.Series) -> bool:
+    """Whether the column is TRUE throughout, or FALSE throughout."""
+    return table.sample[table.wanted[values.name]][-1].lower() in TRUTH and values.nunique() == 1
+
+
+def _require_no_groups(table: Table, points: pd.DataFrame) -> None:
+    """A `vaccine_id` of 1 and 2 is a parameter, and without it two surfaces would be averaged."""
+    for column, title in table.spare().items():
+        cells = filter(None, table.sample[column])
+        is_numbered = is_row_number(title) and all(map(readings, cells))
+        if is_numbered or not is_label(title):  # the numbers of replicates may repeat
+            continue
+        count = table.text([column])[column][points.index].nunique()
+        separates = not is_row_number(title) and points.duplicated().any()
+        if count > 1 and (count < len(points) or separates):
+            reason = "is named like a label, but it may put the rows in groups"
+            raise _in_doubt(table.line, title or f"number {column + 1}", reason, list(points))
+
+
+def _in_doubt(line: int, title: str, reason: str, others: list[str]) -> DataError:
+    return error_at(
+        line,
+        f"the column {title} {reason}, so it may or may not be a parameter. "
+        f"List the ones that are, as in {_listing(others)}.",
+    )
+
+
+def _listing(titles: list[str]) -> str:
+    return f"parameters={[unguarded(title) for title in titles] or ['…']!r:.200}"

@@ -4,9 +4,9 @@ Each reader and writer is imported where it is used, so that nobody waits for an
 """
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from kit.errors import ArgumentError, DataError
 from kit.formats.reading import naming, read_bytes, read_text, require_file
@@ -27,18 +27,26 @@ Constants = Mapping[str, float | bool] | None
 Parameters = Mapping[str, float] | Iterable[str] | None
 
 
-def load(path: FileName, *, constants: Constants = None, parameters: Parameters = None) -> Any:
+def load(
+    path: FileName,
+    *,
+    constants: Constants = None,
+    parameters: Parameters = None,
+    decimal: str | None = None,
+) -> Any:
     """Read a belief network (BIF, NET, XDSL, XMLBIF), a chain (PRISM) or reactions (SBML, .ant).
 
     Or read a saved data set or surface (.npz), or a table of counts (.csv, .tsv).
 
     The file may be gzipped. For a chain, `constants` and `parameters` are as in `parse_prism`.
     For SBML, both replace the file's values and starting amounts. For a table, `parameters` lists
-    the columns to take as parameters.
+    the columns to take as parameters, and `decimal` is "." or "," if the numbers leave it unclear.
     """
     suffix = Path(as_path(path, "asia.bif").name.lower().removesuffix(".gz")).suffix
+    if decimal is not None and suffix not in TABLES:
+        raise ArgumentError("decimal is only for a table of counts, in .csv or .tsv. Leave it out.")
     if suffix in SAVED + TABLES:
-        return _results(path, suffix, constants, parameters)
+        return _results(path, suffix, constants, parameters, decimal)
     if suffix in XML + SBML:
         content = read_bytes(path)
         with naming(path):
@@ -55,38 +63,80 @@ def load(path: FileName, *, constants: Constants = None, parameters: Parameters 
     )
 
 
-def load_traces(path: FileName) -> list[tuple[str, ...]]:
-    """Read a CSV file with the columns `trace`, `state` and, optionally, `step`.
+def load_traces(
+    path: FileName,
+    *,
+    trace: str = "trace",
+    state: str = "state",
+    order: str | Literal[False] | None = None,
+    states: Iterable[str] | None = None,
+) -> list[tuple[str, ...]]:
+    """Read a CSV file with a row for each visit to a state. Each trace is a tuple of state names.
 
-    Traces come in the order of their first rows. Within one, states follow `step` if there is such
-    a column, and otherwise the file. Names stay text, so `007` and `NA` are ordinary states.
+    `trace` and `state` are the titles of two columns. Traces come in the order of their first rows.
+
+    `order` is the title of a column of numbers or dates that sorts each trace, or False for the
+    file's order. By default it is `step`, which must have no gaps. With no such column it is the
+    file's order, and a column of times that disagrees is an error.
+
+    `states` lists names that are meant as written. Otherwise `NA`, or both `crash` and `Crash`, is
+    an error. With `states=["crash"]`, both are read as `crash`.
+
+    >>> from kit.shipped import DATA
+    >>> load_traces(DATA / "car_traces.csv", order="step")[0][:3]
+    ('S0', 'S2', 'S3')
     """
     from kit.formats import traces
 
-    return traces.read(path)
+    return traces.read(path, trace, state, order, states)
 
 
-def load_cases(path: FileName, variables: "BeliefNetwork | Iterable[str]") -> "DataFrame":
-    """Read the columns for these variables, or for a network's, from a CSV file.
+def load_cases(
+    path: FileName,
+    variables: "BeliefNetwork | Iterable[str]",
+    *,
+    states: Mapping[str, Sequence[str]] | None = None,
+    count: str | Literal[False] | None = None,
+) -> "DataFrame":
+    """Read a CSV file with a row for each case, as a table of state names labelled by line.
 
-    States stay text, so `007` and `NA` are ordinary states. Each case is labelled by its line.
+    `variables` names the columns to read, or is a network. `NA` and the like are errors, unless
+    the network has such a state or `states` lists it, as in `states={"Region": ["NA"]}`.
+
+    `count` is the title of a column that says how many cases each row stands for, or False if each
+    row is one case. By default, a column with a title such as `Freq` is an error.
+
+    >>> from kit.shipped import DATA
+    >>> load_cases(DATA / "wheezing_cases.csv", ["Smokes", "Wheezing"]).shape
+    (1000, 2)
     """
     from kit.formats import cases
 
-    return cases.read(path, variables)
+    return cases.read(path, variables, states, count)
 
 
 def load_signal(
-    path: FileName, names: Iterable[str] | None = None, *, time: str | None = None
+    path: FileName,
+    names: Iterable[str] | None = None,
+    *,
+    time: str | None = None,
+    decimal: str | None = None,
 ) -> "Signal":
     """Read `times, signals` for `stl.holds` from a CSV file with a row for each time.
 
-    The times are in the column `time` or `t`, unless you name another. The signals are the columns
-    in `names`, or else all that hold numbers. `Water level (m)` is read as `Water_level`.
+    The times are in the column `time` or `t`, unless `time` names another. The signals are the
+    columns in `names`, or else all that hold numbers. `Water level (m)` is read as `Water_level`.
+    `decimal` is "." or ",", for a file in which a number such as 1,250 could be read either way.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "tank.csv").write_text("Time (s);Level\\n0;3\\n1;1,5")
+    ...     load_signal(Path(folder, "tank.csv"))
+    Signal(times=array([0., 1.]), signals={'Level': array([3. , 1.5])})
     """
     from kit.formats import signals
 
-    return signals.read(path, names, time)
+    return signals.read(path, names, time, decimal)
 
 
 def parse_prism(text: str, *, constants: Constants = None, parameters: Parameters = None) -> Any:
@@ -181,14 +231,17 @@ def _require_no_values(constants: Constants, parameters: Parameters) -> None:
         raise ArgumentError("A belief network has no constants or parameters. Leave them out.")
 
 
-def _results(path: FileName, suffix: str, constants: Constants, parameters: Parameters) -> Any:
-    from kit.formats import counts
-    from kit.smoothed import archive
-
+def _results(
+    path: FileName, suffix: str, constants: Constants, parameters: Parameters, decimal: str | None
+) -> Any:
     if constants or (suffix in SAVED and parameters):
         raise ArgumentError(f"{path!s:.200} holds results, so it has no values to set. Omit them.")
     if suffix in TABLES:
-        return counts.read(path, parameters)
+        from kit.formats import counts
+
+        return counts.read(path, parameters, decimal)
+    from kit.smoothed import archive
+
     content = read_bytes(path, archive.MAX_BYTES)
     with naming(path):
         return archive.read(content)

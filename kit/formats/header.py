@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,11 +27,19 @@ def find_header(
     lines: Sequence[str], required: Sequence[str], rename: Callable[[str], str], advice: str
 ) -> Header:
     """The first line that names all the required columns, which also reveals the separator."""
+    header = _first_fitting(lines, required, rename, advice)
+    _refuse_rows_above(header, lines)
+    return header
+
+
+def _first_fitting(
+    lines: Sequence[str], required: Sequence[str], rename: Callable[[str], str], advice: str
+) -> Header:
     nearest, missing, unsure = None, [*required], None
     for header in _readings(lines, rename):
         if unsure and lines[header.line - 1][0].isdigit():
             break
-        found = places(header.titles, required)
+        found = places(dict(enumerate(header.titles)), required)
         if len(absent := [name for name in required if name not in found]) < len(missing):
             nearest, missing = header, absent
         if not absent:
@@ -43,10 +51,11 @@ def find_header(
     if unsure:
         return unsure
     if nearest and len(missing) <= len(required) / 2:
-        taken = {*places(nearest.titles, required).values()}
+        taken = {*places(dict(enumerate(nearest.titles)), required).values()}
         others = [title for i, title in enumerate(nearest.titles) if title and (i,) not in taken]
         unknown = no_such("column", missing[0], others) if others else f"{missing[0]} is missing."
-        raise error_at(nearest.line, f"{unknown} Each of {listing(required)} needs a column.")
+        needs = f"Each of {listing(required)} needs a column."
+        raise error_at(nearest.line, f"{unknown} {needs} {advice}".strip())
     if not "".join(lines).strip() and len(lines) < WITHIN:
         raise DataError("The file is empty, with no header. Save or fetch it again.")
     raise DataError(
@@ -55,14 +64,28 @@ def find_header(
     )
 
 
-def places(titles: Sequence[str], names: Sequence[str]) -> dict[str, tuple[int, ...]]:
+def _refuse_rows_above(header: Header, lines: Sequence[str]) -> None:
+    """Sorting a sheet can move its header down, and the rows above would pass for a title."""
+    rows = [[cell.strip('" \n') for cell in line.split(header.separator)] for line in lines]
+    below = {cell for row in rows[header.line :] for cell in row}
+    for line, row in enumerate(rows[: header.line - 1], start=1):
+        like_data = [cell in below or cell[:1].isdigit() for cell in row if cell]
+        if len(row) == len(header.cells) and len(like_data) > len(row) / 2 and all(like_data):
+            raise error_at(
+                line,
+                f"this looks like a row of the table, but the header is at line {header.line}. "
+                "Move the header to the top, or delete this line.",
+            )
+
+
+def places(titles: Mapping[int, str], names: Sequence[str]) -> dict[str, tuple[int, ...]]:
     """The columns that fit each name best.
 
-    >>> places(["g", "G", "sore throat"], ["G", "SoreThroat", "Fever"])
+    >>> places({0: "g", 1: "G", 2: "sore throat"}, ["G", "SoreThroat", "Fever"])
     {'G': (1,), 'SoreThroat': (2,)}
     """
     found: dict[str, tuple[int, ...]] = {}
-    free = {column: title for column, title in enumerate(titles) if title}
+    free = {column: title for column, title in titles.items() if title}
     for spelling in str, _folded, _run_together:
         columns = defaultdict(list)
         for column, title in free.items():

@@ -15,7 +15,7 @@ from kit.writing import FileName, as_path, explaining
 MAX_BYTES = 200_000_000
 MAX_TABLE = 500_000_000  # bytes; a table takes far less memory than a model of its size
 MAX_LINE = 2_000_000  # characters, in a table
-BLOCK = 1 << 19  # bytes or characters
+BLOCK = 1 << 19  # bytes read at a time
 WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"
 
 
@@ -29,27 +29,24 @@ def read_bytes(path: FileName, most: int | None = None) -> bytes:
 
 
 def read_text(path: FileName) -> str:
-    with _decoding(path, "UTF-8", io.BytesIO(read_bytes(path))) as text:
+    with _decoding(path, "UTF-8", read_bytes(path)) as text:
         return text.read()
 
 
-def read_blocks(path: FileName) -> list[str]:
-    """A table's text in stretches of whole lines, each small enough for the processor's cache."""
-    blocks, size = [], 0
-    with _opened(path, MAX_TABLE) as file, _decoding(path, "CSV UTF-8", file) as text:
-        while block := text.read(BLOCK):
-            block += text.readline(MAX_LINE + 1)
-            _require_small(path, size := size + len(block), MAX_TABLE)
-            if (
-                len(block) - block.rfind("\n", 0, -1) - 2 > MAX_LINE
-                or len(block) > BLOCK + MAX_LINE
-            ):
-                raise LimitError(
-                    f"{path} has a line past the limit of {MAX_LINE:,} characters. "
-                    "Check that it is a table, with each row on a line of its own."
-                )
-            blocks.append(block.replace("\ufeff", ""))  # joined files have a mark at each join
-    return blocks
+def read_table(path: FileName) -> bytes:
+    """A table's text in UTF-8, with a plain line end after each line."""
+    with _decoding(path, "CSV UTF-8", read_bytes(path, MAX_TABLE)) as stream:
+        text = stream.read()
+    start = 0
+    while len(text) - start > MAX_LINE:  # jump to the last line end within reach
+        start = text.rfind("\n", start, start + MAX_LINE + 1) + 1
+        if not start:
+            raise LimitError(
+                f"{path} has a line past the limit of {MAX_LINE:,} characters. "
+                "Check that it is a table, with each row on a line of its own."
+            )
+    # Joined files have a byte-order mark at each join, and pandas would end a cell at a NUL.
+    return text.replace("\ufeff", "").replace("\0", " ").rstrip("\n").encode() + b"\n"
 
 
 def require_file(path: FileName) -> None:
@@ -111,13 +108,15 @@ def _opened(path: FileName, most: int) -> Iterator[Any]:
 
 
 @contextmanager
-def _decoding(path: FileName, save_as: str, stream: Any) -> Iterator[io.TextIOWrapper]:
+def _decoding(path: FileName, save_as: str, content: bytes) -> Iterator[io.TextIOWrapper]:
     """`save_as` is what the encoding is called in the programs that make this kind of file."""
     try:
-        with io.TextIOWrapper(stream, encoding="utf-8-sig") as text:
+        with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig") as text:
             yield text
     except UnicodeDecodeError:
         raise DataError(f'{path} is not UTF-8 text. Save it again as "{save_as}".') from None
+    except MemoryError:
+        raise _no_room(path) from None
 
 
 def _require_small(path: FileName, size: int, most: int) -> None:

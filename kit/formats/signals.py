@@ -1,21 +1,20 @@
 """A recorded signal in a table: a column of times, and one for each thing measured."""
 
-import math
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from kit import arguments
 from kit.errors import ArgumentError
-from kit.formats.numerals import number, read_numbers, titles_over
+from kit.formats.numerals import DATE_OR_TIME, read_numbers, sort_columns, words_error
 from kit.formats.reading import composed, error_at
-from kit.formats.tables import open_table
+from kit.formats.tables import Table, distinct, open_table
 from kit.writing import FileName
 
-TRUTH = {"true": 1.0, "false": 0.0}
 UNIT = re.compile(r"(?<=.)(\([^()]*\)|\[[^\[\]]*\])$")
 
 
@@ -26,7 +25,9 @@ class Signal(NamedTuple):
     signals: dict[str, NDArray[np.float64]]
 
 
-def read(path: FileName, names: Iterable[str] | None, time: str | None) -> Signal:
+def read(
+    path: FileName, names: Iterable[str] | None, time: str | None, decimal: str | None
+) -> Signal:
     if not isinstance(time, str | None):
         raise ArgumentError(f'time names a column, as in time="Seconds", and is not {time!r:.60}.')
     clock = as_name(time or "time")
@@ -38,19 +39,13 @@ def read(path: FileName, names: Iterable[str] | None, time: str | None) -> Signa
         return clock if (name := as_name(title)) == "t" and not time else name
 
     advice = 'If the times have another title, pass it, as in time="Seconds".'
-    with open_table(path, [clock], rename=rename, advice=advice) as table:
-        table.want(asked or titles_over(table, _is_a_value))
-        if len(table.wanted) < 2 and table.blocks:
-            raise error_at(table.line, "no column of numbers stands beside the times. Add one.")
-        lines, values = read_numbers(table, "names", TRUTH)
-        times, *columns = values.T.copy()
-        for i in np.flatnonzero(np.diff(times) < 0):
-            raise error_at(
-                lines.of(i + 1),
-                f"the time goes back from {times[i]:.15g} to {times[i + 1]:.15g}. "
-                "Sort the rows by time, and keep each run in a file of its own.",
-            )
-        return Signal(times, dict(zip(list(table.wanted)[1:], columns, strict=True)))
+    with open_table(path, [clock], rename=rename, advice=advice, reads_all=not asked) as table:
+        table.want(asked or _measured(table))
+        values = read_numbers(table, decimal, "names")
+        times = values.pop(clock)
+        _require_in_order(times, values)
+        signals = {name: column.to_numpy(copy=True) for name, column in values.items()}
+        return Signal(times.to_numpy(copy=True), signals)
 
 
 def as_name(title: str) -> str:
@@ -63,5 +58,35 @@ def as_name(title: str) -> str:
     return "_" + name if name[:1].isdigit() else name
 
 
-def _is_a_value(cell: str) -> bool:
-    return math.isfinite(number(cell)[0]) or cell.lower() in TRUTH
+def _measured(table: Table) -> list[str]:
+    """The titles over numbers. Words that change may be a signal too, so they are asked about."""
+    numeric, worded = sort_columns(table, lambda title: not title, "names")
+    titles = [table.titles[column] for column in numeric]
+    if not titles:
+        raise error_at(table.line, "no column of numbers stands beside the times. Add one.")
+    for column, cells in worded.items():
+        if not any(map(DATE_OR_TIME.match, distinct(cells))):
+            raise words_error(table.titles[column], cells, f"names={titles!r:.200}")
+    return titles
+
+
+def _require_in_order(times: pd.Series, values: pd.DataFrame) -> None:
+    """A jump may be written as two rows at one time, the first with the values from before."""
+    rises = np.diff(times)
+    if (rises < 0).any():
+        i = np.argmax(rises < 0)
+        raise error_at(
+            times.index[i + 1],
+            f"the time goes back from {times.iloc[i]:.15g} to {times.iloc[i + 1]:.15g}. "
+            "Sort the rows by time, and keep each run in a file of its own.",
+        )
+    if (rises == 0).any():
+        fleeting = ((values != values.shift(1)) & (values != values.shift(-1))).any(axis="columns")
+        lost = np.flatnonzero((rises == 0) & fleeting.to_numpy()[:-1])
+        if len(lost):
+            raise error_at(
+                times.index[lost[0]],
+                f"the next row has the same time, {times.iloc[lost[0]]:.15g}, so no formula would "
+                "see this row's values. Give the times more decimals, or delete the row, and keep "
+                "each run in a file of its own.",
+            )

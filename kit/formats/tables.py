@@ -1,155 +1,176 @@
-"""Tables as spreadsheets save them: any usual separator, a title on top, blank rows, any case."""
+"""Tables as spreadsheets save them: any usual separator, a title on top, empty rows, any case."""
 
-import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from kit.errors import no_such
-from kit.formats.header import COMMENT, WITHIN, find_header, places
-from kit.formats.reading import error_at, naming, read_blocks
+import numpy as np
+import pandas as pd
+
+from kit.errors import DataError, no_such
+from kit.formats.header import WITHIN, find_header, places
+from kit.formats.reading import composed, error_at, naming, read_table
+from kit.formats.rows import rectangular
 from kit.writing import FileName
 
+SAMPLE = 1_000  # the first rows, which show what kind of thing a column holds
+FAILURES = {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 LIKE_A_NUMBER = re.compile(r"\W*\d")
-
-Row = tuple[int, list[str]]  # its line, and its cells
 
 
 @contextmanager
 def open_table(path: FileName, required: Sequence[str], **options: Any) -> Iterator["Table"]:
-    """An error in the `with` block is given the file's name."""
-    blocks = read_blocks(path)
+    """A `Table` from a file. An error in the `with` block is given the file's name."""
+    content = read_table(path)
     with naming(path):
-        yield Table(blocks, required, **options)
+        table = Table(content, required, **options)
+        del content  # the table has its own copy of the rows
+        yield table
 
 
 class Table:
-    """A header, and the text below it in blocks of whole lines.
+    """A header with the `required` titles and perhaps the `optional` ones, and the rows below it.
 
     `wanted` maps the name of each column to be read to its place. `rename` gives the name for a
-    cell of the header, and `advice` is for a file that has no header.
+    cell of the header, and `advice` is for a file that has no header. `reads_all` says that the
+    other columns will be looked at too. Where files were joined, the header comes again: `repeats`
+    holds those rows, which are left out unless `keep_repeats`.
     """
 
     def __init__(
         self,
-        blocks: list[str],
+        content: bytes,
         required: Sequence[str],
         *,
         optional: Sequence[str] = (),
         rename: Callable[[str], str] = str,
         advice: str = "",
+        reads_all: bool = False,
+        keep_repeats: bool = False,
     ) -> None:
-        top = list(islice(_lines(blocks), WITHIN))
-        self.line, self.separator, self.header, self.titles = find_header(
-            top, required, rename, advice
-        )
-        self.blocks = _trimmed(blocks, sum(map(len, top[: self.line])), self.separator)
+        top = [line.decode() for line in islice(io.BytesIO(content), WITHIN)]
+        header = find_header(top, required, rename, advice)
+        self.line, self.separator, self.header, self.titles = header
         self.wanted: dict[str, int] = {}
-        self.want([*required, *places(self.titles, optional)])
-        for name, (column, *_) in places(self.spare_titles(), list(self.wanted)).items():
-            if self.titles[column].casefold() == name.casefold() and len(name) > 1:  # t is not T
+        self.want([*required, *places(dict(enumerate(self.titles)), optional)])
+        spare = {title.casefold() for title in self.spare().values()}
+        for name in self.wanted:
+            if len(name) > 1 and name.casefold() in spare:  # t may be time, and T temperature
                 raise error_at(self.line, f"two columns are called {name}. Rename one.")
-        self.repeats: dict[int, list[str]] | None = {}  # the header again, where files were joined
-        self._refuse_totals()
 
-    def spare_titles(self) -> list[str]:
-        """The titles, with those of the wanted columns left blank."""
-        taken = set(self.wanted.values())
-        return ["" if column in taken else title for column, title in enumerate(self.titles)]
+        body = content[len("".join(top[: self.line]).encode()) :]
+        # A last column that nobody reads could hide a cell that was pushed into it.
+        width = len(self.titles)
+        last = width if reads_all or width - 1 in self.wanted.values() else width - 1
+        self._body, self.lines, self.repeats = rectangular(body, header, last, keep_repeats)
+        if not len(self.lines):
+            raise DataError("There is a header but no rows. Add them below it.")
+        self._refuse_totals()
 
     def want(self, names: Sequence[str]) -> None:
         """Read these columns too."""
-        found = places(spare := self.spare_titles(), names)
+        spare = self.spare()
+        found = places(spare, names)
         for name in names:
             if name not in found:
-                raise error_at(self.line, no_such("column", name, filter(None, spare)))
+                raise error_at(self.line, no_such("column", name, filter(None, spare.values())))
             if len(found[name]) > 1:
                 raise error_at(self.line, f"two columns are called {name}. Rename one.")
             self.wanted[name] = found[name][0]
 
-    def whole_rows(self, blocks: Iterable[str], above: int) -> Iterator[Row]:
-        """The rows in a stretch of the text, which has so many lines above it."""
-        lines = ("\n" if line.startswith(COMMENT) else line for line in _lines(blocks))
-        rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-        line = above + 1
-        try:
-            for row in rows:
-                if "".join(row).strip():
-                    yield line, row
-                line = above + rows.line_num + 1
-        except csv.Error as error:
-            raise error_at(line, f"{error}. Look for a stray quotation mark.") from None
+    def spare(self) -> dict[int, str]:
+        """The place and title of each column that is not wanted."""
+        taken = set(self.wanted.values())
+        return {column: title for column, title in enumerate(self.titles) if column not in taken}
 
-    def rows(self, blocks: Iterable[str], above: int) -> Iterator[Row]:
-        """The same rows, cut down to the wanted columns."""
-        width, columns = len(self.header), list(self.wanted.values())
-        titles = [self.header[column] for column in columns]
-        needed, folded = max(columns) + 1, {title.casefold() for title in self.header}
-        # Past this cell, anything in a row that is too long shows that its cells have shifted.
-        last = width if width - 1 in columns else width - 1
-        for line, row in self.whole_rows(blocks, above):
-            if len(row) < needed:
-                row += [""] * (needed - len(row))
-            elif len(row) > width and "".join(row[last:]).strip():
+    def parse(self, columns: Sequence[int], *, skip: int = 0, **options: Any) -> pd.DataFrame:
+        """What `read_csv` makes of these columns, past `skip` rows. A row's label is its line."""
+        frame = pd.read_csv(
+            io.BytesIO(self._body),
+            sep=self.separator,
+            header=None,
+            usecols=columns,
+            skiprows=skip or None,
+            na_filter=False,
+            skip_blank_lines=False,
+            **options,
+        )
+        frame.index = pd.Index(self.lines[skip : skip + len(frame)], name="line")
+        return frame
+
+    @cached_property
+    def sample(self) -> list[list[str]]:
+        """For each column, its cells in the first rows."""
+        frame = self.parse(range(len(self.titles)), dtype=object, nrows=SAMPLE)
+        return [[cell.strip() for cell in column] for column in frame.to_numpy().T]
+
+    def text(self, columns: Sequence[int], most: int | None = None) -> dict[int, pd.Series]:
+        """These columns as categories, in the order first seen, for all rows or the first `most`.
+
+        Spaces around a cell are dropped, and an é is the same letter however it was typed.
+        """
+        if not columns:
+            return {}
+        frame = self.parse(columns, dtype=object, nrows=most)
+        cells = {}
+        for column in columns:
+            typed = _categories(frame[column])
+            cells[column] = renamed(typed, [composed(text.strip()) for text in distinct(typed)])
+        return cells
+
+    def names(self) -> dict[str, pd.Series]:
+        """The wanted columns as text, where every cell must name something."""
+        text = self.text(list(self.wanted.values()))
+        cells = {name: text[column] for name, column in self.wanted.items()}
+        for name, column in cells.items():
+            present = distinct(column)
+            if "" in present:
                 raise error_at(
-                    line,
-                    f"the row has more cells than the header. Give every column a title, and put "
-                    f"quotes around any name or number that contains {self.separator!r}.",
+                    line_of(column, ""), f"the {name} is missing. Fill it in, or delete the row."
                 )
-            cells = [row[column].strip() for column in columns]
-            if self.repeats is not None and cells[0].casefold() in folded:
-                if all(c.casefold() == t.casefold() for c, t in zip(cells, titles, strict=True)):
-                    self.repeats[line] = cells
-                    continue
-                if {*titles} <= {*map(str.strip, row)}:
-                    raise error_at(
-                        line,
-                        "the header comes again with its columns in another order. "
-                        "Put them in one order throughout, or split the file.",
-                    )
-            yield line, cells
-
-    def require_cells(self, line: int, cells: list[str]) -> None:
-        if not all(cells):
-            name = list(self.wanted)[cells.index("")]
-            raise error_at(line, f"the {name} is missing. Fill it in, or delete the row.")
-
-    def ends_in_a_cell(self, block: str) -> bool:
-        """Whether a quoted cell of several lines runs on past the block."""
-        with suppress(csv.Error):
-            if '"' in block:
-                rows = csv.reader(_lines([block]), delimiter=self.separator, skipinitialspace=True)
-                return "".join([*rows][-1]).endswith("\n")
-        return False
+            if failed := FAILURES.intersection(present):
+                raise error_at(
+                    line_of(column, min(failed)),
+                    f"the {name} is {min(failed)}, a spreadsheet's failed formula. Correct it.",
+                )
+        return cells
 
     def _refuse_totals(self) -> None:
         """A last row of totals could pass for data."""
-        above, _, last = "".join(self.blocks[-2:]).rstrip().rpartition("\n")
-        cells = [text for cell in last.split(self.separator) if (text := cell.strip('" \t'))]
-        label, *sums = cells or [""]
+        start = self._body.rfind(b"\n", 0, -1) + 1
+        cells = [cell.strip('" \t\n') for cell in self._body[start:].decode().split(self.separator)]
+        label, *sums = [cell for cell in cells if cell] or [""]
         added_up = sums and TOTAL.fullmatch(label) and all(map(LIKE_A_NUMBER.match, sums))
-        if added_up and above and not re.search(rf"\b{label}", above):
+        if added_up and start and self._body.find(label.encode(), 0, start) < 0:
             raise error_at(
-                self.line + sum(block.count("\n") for block in self.blocks),
+                self.lines[-1],
                 f"the last row, {label!r}, seems to sum up the others. "
                 "Delete it, or move it up if it is one of them.",
             )
 
 
-def _lines(blocks: Iterable[str]) -> Iterator[str]:
-    return chain.from_iterable(map(io.StringIO, blocks))
+def renamed(column: pd.Series, names: Sequence[str]) -> pd.Series:
+    """The column with a new name for each category. Those with the same name become one."""
+    if names == distinct(column):
+        return column
+    return _categories(pd.Series(np.array(names, object)[column.cat.codes], column.index, object))
 
 
-def _trimmed(blocks: list[str], start: int, separator: str) -> list[str]:
-    """The text from `start` to the end of the last line that has anything in it."""
-    while blocks and start >= len(blocks[0]):
-        start -= len(blocks.pop(0))
-    blocks[:1] = [block[start:] for block in blocks[:1]]
-    while blocks:
-        if end := len((block := blocks.pop() + "\n").rstrip(f" \n{separator}")):
-            return [*blocks, block[: block.index("\n", end) + 1]]
-    return []
+def distinct(column: pd.Series) -> list[str]:
+    return column.cat.categories.to_numpy().tolist()
+
+
+def line_of(column: pd.Series, text: str) -> int:
+    """The first line on which the column has this text."""
+    return (column == text).idxmax()
+
+
+def _categories(cells: pd.Series) -> pd.Series:
+    """The cells as categories in the order first seen, so that each text is handled just once."""
+    codes, texts = cells.factorize()
+    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts, object)), cells.index)

@@ -1,109 +1,113 @@
 """Traces in a table, one row for each visit to a state."""
 
-import math
+import re
+from collections.abc import Iterable
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-from kit.errors import DataError
-from kit.formats.columns import Column, read_columns
-from kit.formats.reading import error_at
-from kit.formats.stretches import Lines
-from kit.formats.tables import open_table
+from kit import arguments
+from kit.bayesnet.spelling import first_alike, first_missing, respell
+from kit.errors import ArgumentError
+from kit.formats import ordering
+from kit.formats.reading import composed, error_at
+from kit.formats.tables import Table, distinct, line_of, open_table, renamed
 from kit.writing import FileName
 
-BATCH = 2_000  # traces
-MISSING = "nan", "na", "n/a", "null", "none", "inf"
+PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]*")
+ADVICE = 'If the columns have other titles, pass them, as in trace="vehicle", state="mode".'
 
 
-def read(path: FileName) -> list[tuple[str, ...]]:
-    with open_table(path, ["trace", "state"], optional=["step"]) as table:
-        lines, (traces, (states, visits), *stepped) = read_columns(table)
-        table.blocks.clear()  # to make room for the traces
-        _require_plain_numbers(lines, traces)
-        if stepped:
-            order = _by_step(lines, traces, *stepped)
+def read(
+    path: FileName,
+    trace: str,
+    state: str,
+    order: str | Literal[False] | None,
+    states: Iterable[str] | None,
+) -> list[tuple[str, ...]]:
+    titles = [trace, state] if order is None or order is False else [trace, state, order]
+    if not all(isinstance(title, str) and title for title in titles) or len({*titles}) < len(
+        titles
+    ):
+        raise ArgumentError(
+            "trace, state and order each name a different column, as in "
+            'trace="vehicle", state="mode", order="timestamp".'
+        )
+    declared = [composed(name) for name in arguments.names(states, "states")]
+    optional = ["step"] if order is None and "step" not in map(str.lower, titles) else []
+    with open_table(path, titles, optional=optional, advice=ADVICE) as table:
+        cells = table.names()
+        traces, visits = _traces(cells[trace], trace), _states(cells[state], state, declared)
+        if order:
+            _require_apart(table, traces)
+            rows = ordering.by_time(traces, cells[order], order)
+        elif optional and "step" in cells:
+            rows = ordering.by_step(traces, cells["step"])
         else:
-            order = _by_file(lines, traces, list(table.repeats or ()))
-        owners = traces.codes[order]
-        ends = np.r_[0, np.flatnonzero(owners[1:] != owners[:-1]) + 1, len(owners)]
-        return _cut_up(np.array(states, dtype=object), visits[order], ends)
+            _require_apart(table, traces)
+            if order is None:
+                ordering.require_no_other_order(table, traces)
+            rows = ordering.by_file(traces)
+    visited = tuple(visits.to_numpy()[rows].tolist())
+    ends = np.bincount(traces.cat.codes).cumsum().tolist()
+    return [visited[start:end] for start, end in pairwise([0, *ends])]
 
 
-def _cut_up(states: NDArray, visits: NDArray, ends: NDArray) -> list[tuple[str, ...]]:
-    traces = []
-    for first in range(0, len(ends) - 1, BATCH):
-        batch = ends[first : first + BATCH + 1]
-        visited = tuple(states.take(visits[batch[0] : batch[-1]]).tolist())
-        traces += [visited[a:b] for a, b in pairwise((batch - batch[0]).tolist())]
-    return traces
-
-
-def _require_plain_numbers(lines: Lines, traces: Column) -> None:
-    """Among numbered traces, a row labelled NaN or 3.0 would be split off as a trace of its own."""
-    others = [text for text in traces.texts if not (text.isdigit() and text.isascii())]
-    if not 0 < len(others) < len(traces.texts):
-        return
-    numbered = set(traces.texts).difference(others)
-    for text in others:
-        if text.lower() in MISSING or str(_step(text)) in numbered:
-            raise error_at(
-                lines.of(np.argmax(traces.codes == traces.texts.index(text))),
-                f"the trace is {text!r:.40}, where others have plain numbers. Write its number.",
-            )
-
-
-def _by_file(lines: Lines, traces: Column, joins: list[int]) -> NDArray | slice:
-    """The order that brings each trace's rows together."""
-    if not (resumed := np.flatnonzero(traces.codes[1:] < traces.codes[:-1]) + 1).size:
-        return slice(None)
-    if joins:
+def _traces(column: pd.Series, title: str) -> pd.Series:
+    """Each row's trace. A name that is written in two ways would split its trace in two."""
+    names = distinct(column)
+    if all(map(PLAIN_NUMBER.fullmatch, names)):
+        return column  # the usual case, found quickly
+    column = renamed(column, respell(names))
+    names = distinct(column)
+    if missing := first_missing(names):
         raise error_at(
-            lines.of(resumed[0]),
-            f"trace {traces.texts[traces.codes[resumed[0]]]} comes back, and the header is "
-            f"repeated at line {joins[0]}, as if files were joined. Give each trace its own name, "
+            line_of(column, missing),
+            f"the {title} is {missing!r}, which stands for no value. Give the trace a name.",
+        )
+    if alike := first_alike(names):
+        raise error_at(
+            line_of(column, alike[1]),
+            f"the {title} is {alike[1]!r:.40}, and above it is {alike[0]!r:.40}. "
+            "Spell them alike if they are one trace, and otherwise rename one.",
+        )
+    words = [name for name in names if not name.isdigit()]
+    if len(words) == 1 < len(names) and (column == words[0]).sum() == 1:  # a note, or units
+        raise error_at(
+            line_of(column, words[0]),
+            f"the {title} is {words[0]!r:.40}, where all others have plain numbers. "
+            "Write its number, or delete the row.",
+        )
+    return column
+
+
+def _states(column: pd.Series, title: str, declared: list[str]) -> pd.Series:
+    column = renamed(column, respell(distinct(column), declared))
+    if missing := first_missing(distinct(column), declared):
+        raise error_at(
+            line_of(column, missing),
+            f"the {title} is {missing!r}, which may stand for no value. Fill it in, or end the "
+            f"trace above it. If it is a state, pass states={[*declared, missing]}.",
+        )
+    if alike := first_alike(distinct(column), declared):
+        first, second = alike
+        raise error_at(
+            line_of(column, second),
+            f"{first!r:.40} and {second!r:.40} may be one state, written in two ways. If so, spell "
+            f"them alike. If they are two, pass states={sorted({*declared, *alike})!r:.200}.",
+        )
+    return column
+
+
+def _require_apart(table: Table, traces: pd.Series) -> None:
+    """Files that were joined may each have numbered their traces from 1."""
+    resumed = np.flatnonzero(np.diff(traces.cat.codes) < 0) + 1
+    if table.repeats and len(resumed):
+        raise error_at(
+            traces.index[resumed[0]],
+            f"trace {traces.iloc[resumed[0]]} comes back, and the header is repeated at line "
+            f"{min(table.repeats)}, as if files were joined. Give each trace its own name, "
             "or delete the repeated headers.",
         )
-    return np.argsort(traces.codes, kind="stable")
-
-
-def _by_step(lines: Lines, traces: Column, steps: Column) -> NDArray | slice:
-    """The order that also puts each trace's steps in turn."""
-    numbers = []
-    for code, text in enumerate(steps.texts):
-        if (step := _step(text)) is None:
-            raise error_at(
-                lines.of(np.argmax(steps.codes == code)),
-                f"write the step {text!r:.40} as a plain whole number, or delete the row.",
-            )
-        numbers.append(step)
-    exact = np.array(numbers, np.int64 if max(map(abs, numbers)) < 2**63 else object)
-    ranks = np.unique(exact, return_inverse=True)[1].astype(steps.codes.dtype)[steps.codes]
-    before, after = traces.codes[:-1], traces.codes[1:]
-    if ((before < after) | (before == after) & (ranks[:-1] < ranks[1:])).all():
-        return slice(None)
-    keys = traces.codes.astype(np.int64) * len(numbers) + ranks
-    order = np.argsort(keys, kind="stable")
-    for k in np.flatnonzero(np.diff(keys[order]) == 0):
-        i, j = order[k : k + 2]
-        raise DataError(
-            f"lines {lines.of(i)} and {lines.of(j)}: trace {traces.texts[traces.codes[i]]} has "
-            f"step {steps.texts[steps.codes[i]]} twice. "
-            "Remove one row, or give each trace its own name."
-        )
-    return order
-
-
-def _step(cell: str) -> int | None:
-    """A whole number, which a spreadsheet may have written as 3.0 or 3,00.
-
-    With three digits after the mark, as in 1.000, it might equally be a thousand.
-    """
-    whole, _, decimals = cell.replace(",", ".").partition(".")
-    try:
-        if len(decimals) != 3 and not decimals.strip("0") and math.isfinite(step := float(whole)):
-            return int(whole) if whole.isdigit() else int(step) if step.is_integer() else None
-    except ValueError:
-        pass
-    return None

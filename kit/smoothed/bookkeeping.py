@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 COUNTS = "successes", "runs"
 ENOUGH = 10  # rows, past which a pattern in the numbers is no accident
 
-LABEL = re.compile(
-    r"#|n[or]\.|\.\.\.1|unnamed: \d+|level_0|uuid|(.*[ _.])?id"
-    r"|(row|run|rep|replicate|point|job|trial)([ _.]?(id|index|no\.?|number))?"
+ROW_NUMBER = re.compile(
+    r"|#|n[or]\.|\.\.\.1|unnamed: \d+|level_0|id|uuid"
+    r"|(row|run|rep|replicate|point|job)([ _.]?(id|index|no\.?|number))?"
 )
+# An apostrophe in front, as the kit writes one, marks a parameter.
+IDENTIFIER = re.compile(r"(?!').*[ _.]id|trial([ _.]?(id|index|no\.?|number))?")
 SERIAL = re.compile(r"index|idx|rng|(.*[ _.])?seed|(random|rng)[ _.]?(seed|state)")
 RESULT = re.compile(
     r"(.*[ _.])?(freq(uency)?|prob(ability)?|estimate|fraction|proportion|percent(age)?|hat|mean)"
@@ -29,7 +31,12 @@ COST = re.compile(r"elapsed.*|seconds|(run|wall|cpu)[ _.]?time.*|timestamp")
 
 def is_label(title: str) -> bool:
     """Whether the title is that of the rows' own names or numbers."""
-    return bool(LABEL.fullmatch(title.casefold()))
+    return is_row_number(title) or bool(IDENTIFIER.fullmatch(title.casefold()))
+
+
+def is_row_number(title: str) -> bool:
+    """Whether the title is that of a label which says nothing of what was simulated."""
+    return bool(ROW_NUMBER.fullmatch(title.casefold()))
 
 
 def sort_out(

@@ -97,7 +97,8 @@ def test_the_shipped_cases_come_from_the_wheezing_network():
 )
 def test_tables_learned_from_a_file(tmp_path, text):
     (path := tmp_path / "cases.csv").write_text(text, encoding="utf-8", newline="")
-    net = bayesnet.learn(RAIN, kit.load_cases(path, RAIN))
+    states = {"Wet": ["NA"]}
+    net = bayesnet.learn(RAIN, kit.load_cases(path, RAIN, states=states), states=states)
     assert net.variable("Rain").rows[()] == pytest.approx((0.6, 0.4))
     assert net.variable("Wet").states == ("007", "NA")
     assert net.variable("Wet").rows["true",] == pytest.approx((1 / 3, 2 / 3))

@@ -23,7 +23,18 @@ def rows(data):
 
 
 NAMES = st.text("aAé=+-@'\",;| 1", min_size=1, max_size=5).filter(lambda name: name == name.strip())
-RESERVED = ["runs", "Successes", "id", "seed", "#", "# k", "Unnamed: 0", "seconds", "failures"]
+RESERVED = [
+    "k_id",
+    "runs",
+    "Successes",
+    "id",
+    "seed",
+    "#",
+    "# k",
+    "Unnamed: 0",
+    "seconds",
+    "failures",
+]
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([1.125, -12.375])
 
 
@@ -113,6 +124,53 @@ def test_a_column_that_could_be_either_is_asked_about(load, tmp_path, title, val
     assert (kit.load(path).names, rows(kit.load(path))) == ((title, "k"), rows(data))
 
 
+def test_a_column_of_truth_values_is_a_parameter(load):
+    data = load("k,vaccine,successes,runs\n1,TRUE,2,100\n1,FALSE,98,100\n")
+    assert (data.names, rows(data)) == (("k", "vaccine"), [[1, 1, 2, 100], [1, 0, 98, 100]])
+    assert load("k,finished,successes,runs\n1,TRUE,2,100\n2,TRUE,98,100\n").names == ("k",)
+
+
+@pytest.mark.parametrize(
+    ("title", "first", "second"),
+    [
+        ("vaccine", "A", "B"),
+        ("masks", "yes", ""),
+        ("vaccine_id", 1, 2),
+        ("trial", "placebo", "drug"),
+        ("run", "before", "after"),
+        ("", "north", "south"),
+    ],
+)
+@pytest.mark.parametrize("ks", [[1, 1, 2, 2], [1, 2, 3, 4]])
+def test_a_column_that_puts_the_rows_in_groups_is_not_dropped(load, title, first, second, ks):
+    groups = zip([first, second] * 2, ks, [2, 98] * 2, strict=True)
+    text = f"{title},k,successes,runs\n" + "".join(f"{g},{k},{s},100\n" for g, k, s in groups)
+    with pytest.raises(kit.KitError, match=rf"line \d: the column {title}.*parameters=\['k'\]"):
+        load(text)
+    assert load(text, parameters=["k"]).points[:, 0].tolist() == ks
+
+
+def test_a_column_is_judged_by_all_of_its_rows(load):
+    text = "k,vaccine,successes,runs\n" + "1,A,2,100\n" * 1500
+    assert load(text).names == ("k",)
+    with pytest.raises(kit.KitError, match="line 1502: the column vaccine changes from 'A' to 'B'"):
+        load(text + "1,B,98,100\n")
+
+
+def test_the_decimal_mark_can_be_given(load):
+    text = "k;successes;runs\n1;0;2.000\n"
+    assert load(text, decimal=",").runs.tolist() == [2000]
+    assert load(text, decimal=".").runs.tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    "header", ['"\'index",seconds', 'seconds,"\'seed"', 'k,"\'vaccine_id"', 'note,"\'id"']
+)
+def test_tables_that_version_0_5_saved_open_whole(load, header):
+    data = load(f"{header},successes,runs\n1.0,2.0,3,10\n2.0,1.0,4,10\n")
+    assert data.names == tuple(title.strip("\"'") for title in header.split(","))
+
+
 def test_the_only_parameter_may_count_up(load):
     assert load("id,N,successes,runs\n" + "".join(f"{n},{n},1,9\n" for n in range(20))).names == (
         "N",
@@ -145,6 +203,7 @@ def test_parameters_chooses_and_orders_the_columns(load):
         ("k;successes;runs\n1,2,3;1;1", "line 2: k is '1,2,3'"),
         ("k,successes,runs\n=1+1,1,1", r"line 2: k is '=1\+1'"),
         ("k,successes,runs\n1,1,1\n,1,1", "line 3: the k is missing"),
+        (",k,successes,runs\n0.5,1,1,1", "line 1: column 1 has fractions but no title"),
         ("k,k,successes,runs\n1,1,1,1", "two columns are called k"),
         ("successes,runs\n1,1", "no parameter has a column"),
         ("k,successes,runs\n", "no rows"),

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 import kit
 from kit import stl
-from kit.formats import reading
 
 
 @pytest.fixture
@@ -63,12 +62,30 @@ def test_the_columns_can_be_named(load):
         ("time,x\n0,1\n1,1_0\n", "line 3: x is '1_0'"),
         ("time;x\n0;1\n1.000;2\n", "line 3: 1.000 could be 1 or 1000"),
         ("time,x (m),x (cm)\n0,1,100\n", "two columns are called x"),
+        ("time,x,valve\n0,1,open\n1,2,shut\n", r"line 3: the column valve .*names=\['x'\]"),
+        ("time,x,y\n" + "0,1,\n" * 1000 + "1,1,5\n", "line 2: the y is missing"),
+        ("time,x\n0,1\n1,9\n1,2\n", "line 3: the next row has the same time, 1,"),
+        ("time,run,x\n0,1,5\n0,2,6\n1,1,5\n1,2,7\n", "line 2: the next row has the same time"),
+        ('time,x\n0,"1,250"\n', 'line 2: 1,250 could be 1.25 or 1250.*decimal=","'),
+        ("time,x,%\n0,1,0.5\n", "line 1: column 3 has fractions but no title"),
         ("time,note\n0,wet\n", "no column of numbers"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_mistakes_are_explained(load, text, message):
     with pytest.raises(kit.KitError, match=f"tank.csv: .*{message}"):
         load(text)
+
+
+def test_a_jump_may_be_written_as_two_rows(load):
+    assert load("time,x\n0,1\n2,1\n2,4\n") == ([0, 2, 2], {"x": [1, 1, 4]})
+
+
+def test_the_decimal_mark_can_be_given(load):
+    assert load("time;x\n0;1,250\n", decimal=",") == ([0], {"x": [1.25]})
+    assert load("time;x\n0;1,250\n", decimal=".") == ([0], {"x": [1250]})
+    with pytest.raises(kit.KitError, match="no decimal mark 'comma'"):
+        load("time;x\n0;1\n", decimal="comma")
 
 
 @given(st.integers(0, 10**6), st.sampled_from([",.", ";,", ";.", "\t,", "\t.", ",,"]))
@@ -83,6 +100,4 @@ def test_numbers_come_back_in_any_style(tmp_path_factory, seed, style):
 
     rows = [f"time{separator}x", *(f"{t}{separator}{written(x)}" for t, x in enumerate(values))]
     (path := tmp_path_factory.getbasetemp() / "signal.csv").write_text("\n".join(rows))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "BLOCK", int(rng.choice([1, 60, 10_000])))
-        assert kit.load_signal(path).signals["x"].tolist() == values
+    assert kit.load_signal(path).signals["x"].tolist() == values

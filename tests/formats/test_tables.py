@@ -10,7 +10,6 @@ from contextlib import suppress
 import pytest
 
 import kit
-from kit.bayesnet import BeliefNetwork, Variable
 from kit.errors import DataError, LimitError
 from kit.formats import reading
 
@@ -26,7 +25,10 @@ READERS = {
         [[0.5, 1.25, 2], [10, 10, 20]],
     ),
     "counts": (
-        lambda path: [(d := kit.load(path)).points.tolist(), d.successes.tolist()],
+        lambda path: [
+            (d := kit.load(path, parameters=["time"])).points.tolist(),
+            d.successes.tolist(),
+        ],
         [[[0.5], [1.25], [2]], [3, 4, 0]],
     ),
 }
@@ -45,6 +47,8 @@ FORMS = {
     "R": re.sub(r"[^\W\d]+", r'"\g<0>"', '"",' + HEADER + "".join(f'"7",{row}' for row in ROWS)),
     "joined": f"\ufeff{HEADER}{ROWS[0]}{ROWS[1]}\ufeff{HEADER}{ROWS[2]}",
     "loose accents": TABLE.replace("é", "e\u0301", 2),
+    "padded with NULs": TABLE.replace("sec", "sec\0\0"),
+    "short rows": HEADER.replace("\n", ",note\n") + "".join(ROWS),
     "long note": "note," + HEADER + "".join(f'"one,\n""two""\n",{row}' for row in ROWS),
 }
 
@@ -54,10 +58,8 @@ def reader(request):
     return READERS[request.param]
 
 
-@pytest.mark.parametrize("block", [1, 1000])
-def test_every_form_reads_like_the_clean_one(reader, block, tmp_path, monkeypatch):
+def test_every_form_reads_like_the_clean_one(reader, tmp_path):
     read, expected = reader
-    monkeypatch.setattr(reading, "BLOCK", block)
     for form, text in FORMS.items():
         (path := tmp_path / f"Données ({form}).CSV").write_bytes(text.encode())
         assert read(path) == expected, form
@@ -73,6 +75,8 @@ def test_every_form_reads_like_the_clean_one(reader, block, tmp_path, monkeypatc
         ("bare.csv", HEADER.encode(), "no rows"),
         ("sums.csv", f"{TABLE}Total,,3.75,7,40\n,,,,\n".encode(), "line 5: the last row, 'Total'"),
         ("note.csv", f"{TABLE}\nFrom the lab book\n".encode(), "line 6: .* delete the row"),
+        ("sorted.csv", f"{ROWS[0]}{HEADER}{ROWS[0]}".encode(), "line 1: .* header is at line 2"),
+        ("turned.csv", f"{TABLE}state,trace,time,runs,successes".encode(), "line 5: the header"),
         ("rows.csv", TABLE.replace("\na", "\n1,a").encode(), "line 2: the row has more cells"),
     ],
 )
@@ -105,7 +109,13 @@ def test_too_many_columns(reader, tmp_path):
         reader[0](path)
 
 
-def test_a_mutated_table_gives_a_result_or_a_kit_error(reader, tmp_path, monkeypatch):
+def test_short_rows_cannot_exhaust_memory(reader, tmp_path):
+    (path := tmp_path / "wide.csv").write_text("x," * 10_000 + HEADER + "1\n" * 60_000)
+    with pytest.raises(LimitError, match="60,000 rows of 10,005 columns"):
+        reader[0](path)
+
+
+def test_a_mutated_table_gives_a_result_or_a_kit_error(reader, tmp_path):
     rng, path, loaded = random.Random(1), tmp_path / "table.csv", 0
     extras = [*"\",;\t\n\r\0#'-.−²", "# ", "1e999", "1.000", "Total", "step", "9" * 400, "time"]
     for _ in range(150):
@@ -114,28 +124,10 @@ def test_a_mutated_table_gives_a_result_or_a_kit_error(reader, tmp_path, monkeyp
             at = rng.randrange(len(mutant))
             mutant[at : at + rng.choice([0, 1, 1, 6])] = rng.choices(extras, k=rng.randint(0, 2))
         path.write_bytes("".join(mutant).encode())
-        monkeypatch.setattr(reading, "BLOCK", rng.choice([1, 1000]))
         with suppress(kit.KitError):
             reader[0](path)
             loaded += 1
     assert 0 < loaded < 150
-
-
-def test_a_case_may_look_like_the_header(tmp_path):
-    path = tmp_path / "cases.csv"
-    path.write_text("Smoker,Cancer\nsmoker,cancer\nsmoker,healthy\n")
-    assert kit.load_cases(path, ["Smoker", "Cancer"]).index.tolist() == [2, 3]
-    path.write_text("Rain\nrain\ndry\n")
-    with pytest.raises(DataError, match="line 2: this could be a case or the header"):
-        kit.load_cases(path, ["Rain"])
-    net = BeliefNetwork(Variable("Rain", {"rain": 0.5, "dry": 0.5}))
-    assert kit.load_cases(path, net)["Rain"].tolist() == ["rain", "dry"]
-
-
-def test_titles_may_be_split_into_words(tmp_path):
-    (path := tmp_path / "cases.csv").write_text("sore throat,High.Fever\nyes,no\n")
-    cases = kit.load_cases(path, ["HighFever", "SoreThroat"])
-    assert cases.to_dict("list") == {"HighFever": ["no"], "SoreThroat": ["yes"]}
 
 
 def test_a_network_is_saved_and_loaded_without_other_parts_of_the_kit(tmp_path):

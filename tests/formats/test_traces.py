@@ -1,12 +1,15 @@
+import csv
+import io
 import random
+from datetime import datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kit
-from kit.errors import DataError, LimitError
-from kit.formats import columns, reading, tables
+from kit.errors import ArgumentError, DataError, LimitError
+from kit.formats import reading
 
 CLEAN = "trace,step,state\n1,0,NA\n1,1,007\n2,0,NA\n2,1,été\n"
 TRACES = [("NA", "007"), ("NA", "été")]
@@ -14,9 +17,9 @@ TRACES = [("NA", "007"), ("NA", "été")]
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, encoding="utf-8"):
+    def load(text, encoding="utf-8", **options):
         (path := tmp_path / "my drives.csv").write_bytes(text.encode(encoding))
-        return kit.load_traces(path)
+        return kit.load_traces(path, **options)
 
     return load
 
@@ -37,6 +40,8 @@ def load(tmp_path):
         CLEAN.replace(",", ";").replace(";1;", ";1,0;"),
         CLEAN.replace("2,0", "trace,step,state\n2,0"),
         CLEAN.rstrip(),
+        CLEAN.replace("2,1,", "2.0,1,"),
+        CLEAN.replace(",1,", ",10,"),
         CLEAN.replace("é", "e\u0301"),
         '"' + CLEAN.strip().replace(",", '","').replace("\n", '"\n"') + '"',
         'Drives; a "state, trace" table\n\n' + CLEAN,
@@ -45,7 +50,7 @@ def load(tmp_path):
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text):
-    assert load(text) == TRACES
+    assert load(text, states=["NA"]) == TRACES
 
 
 @pytest.mark.parametrize(
@@ -61,7 +66,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text):
         (CLEAN + "2,two,x\n", "line 6: write the step 'two'"),
         (CLEAN + "2,1.000,x\n", "plain whole number"),
         (CLEAN + "2,2,wet, dark\n", "line 6: the row has more cells"),
-        (CLEAN + "2.0,2,x\n", "line 6: the trace is '2.0'"),
+        (CLEAN + "02,2,x\n", "line 6: the trace is '02', and above it is '2'"),
+        (CLEAN + "２,2,x\n", "line 6: the trace is '２', and above it is '2'"),
+        (CLEAN + '2,2,"x"y\n', "line 6: .* quotation mark"),
+        ("trace,state\ncar,a\nCar,b\n", "line 3: the trace is 'Car', and above it is 'car'"),
+        ("trace,state\n1,a\n1,b\nRecorded in May, by Ada\n", "line 4: .* plain numbers"),
         (CLEAN + "NaN,2,x\n", "line 6: the trace is 'NaN'"),
         (CLEAN + "2,2,#N/A\n", "line 6: the state is #N/A, a spreadsheet's failed formula"),
         ("trace,state\n1,a\n2,a\nTotal,2\n", "line 4: the last row, 'Total'"),
@@ -73,7 +82,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text):
 )
 def test_an_unclear_file_is_refused_with_the_cause(load, text, message):
     with pytest.raises(DataError, match=message):
-        load(text)
+        load(text, states=["NA"])
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -93,13 +102,11 @@ def test_a_file_past_the_limit(load, monkeypatch):
         load(CLEAN)
 
 
-def test_many_traces_in_any_order_come_back(load, monkeypatch):
+def test_many_traces_in_any_order_come_back(load):
     rng = random.Random(1)
     states = [f"{rng.choice(['s', 'a long name, é '])}{i}".replace(",", "") for i in range(300)]
     traces = [tuple(rng.choices(states, k=rng.choice([1, 3, 150]))) for _ in range(200)]
     rows = [(k, i, state) for i, trace in enumerate(traces) for k, state in enumerate(trace)]
-    monkeypatch.setattr(reading, "BLOCK", 20_000)
-    monkeypatch.setattr("kit.formats.traces.BATCH", 64)
     for order in rows, sorted(rows):
         text = "".join(f"{k},{i},{state}\n" for k, i, state in order)
         assert load("step,trace,state\n" + text) == load("note,trace,state\n" + text) == traces
@@ -110,39 +117,161 @@ def test_steps_may_be_timestamps_too_long_for_a_float(load):
     assert load("\n".join(["trace,step,state", *rows])) == [("s0", "s1", "s2")]
 
 
-CELLS = ["a", "b", " a ", '"a"', "été", "1", "a long name of a state", "a long name of a stage"]
-ODD = ["", " ", '""', '"', '"a,b"', '"a\nb"', 'a"b', '"a"b', ' "a"', "a,b", "trace", "STATE", "\0"]
+NEWEST_FIRST = """trace,timestamp,state
+1,2024-05-02 09:00:07,crash
+1,2024-05-02 09:00:03,brake
+1,2024-05-01 23:59:00,drive
+"""
 
 
-@settings(max_examples=300)
-@given(st.integers(0, 10**6), st.sampled_from([0, 0.02, 0.2]))
-def test_the_quick_reader_agrees_with_the_one_that_goes_row_by_row(tmp_path_factory, seed, mess):
-    rng = random.Random(seed)
+def test_a_log_with_the_newest_row_first_is_not_read_backwards(load):
+    with pytest.raises(DataError, match=r'lines 2 and 3: .*order="timestamp".*order=False'):
+        load(NEWEST_FIRST)
+    assert load(NEWEST_FIRST, order="timestamp") == [("drive", "brake", "crash")]
+    assert load(NEWEST_FIRST, order=False) == [("crash", "brake", "drive")]
 
-    def row():
-        if rng.random() < 0.1:
-            return rng.choice(["", ",,", "state,note,trace"] if mess else ["", ",,"])
-        return ",".join(rng.choice(ODD if rng.random() < mess else CELLS) for _ in range(3))
 
-    def outcome(read):
-        try:
-            return read()
-        except DataError as error:
-            return str(error)
+@pytest.mark.parametrize(
+    ("title", "times"),
+    [
+        ("t", ["9", "10", "250"]),
+        ("Time (s)", ["0,5", "1,25", "10"]),
+        ("eventTime", ["1700000000000000001", "1700000000000000002", "1700000000000000007"]),
+        ("Zeit", ["0.5", "2", "10"]),
+        ("when", ["30/01/2024", "31/01/2024", "01/02/2024"]),
+        ("when", ["12/31/2023 11:00:00 PM", "01/01/2024 01:00:00 AM", "01/01/2024 01:00:00 PM"]),
+        ("created", ["31 Jan 2024", "1 Feb 2024", "1 Apr 2024"]),
+        ("at", ["2024-03-31T02:30+02:00", "2024-03-31T01:45+01:00", "2024-03-31T01:00Z"]),
+        ("clock", ["9:59", "10:00:30", "13:00"]),
+    ],
+)
+def test_any_column_of_times_is_heeded(load, title, times):
+    def log(*rows):
+        return f"trace;{title};state\n" + "".join(f"7;{times[k]};{'abc'[k]}\n" for k in rows)
 
-    def quickly():
-        lines, found = columns.read_columns(table)
-        cells = zip(*([texts[code] for code in codes] for texts, codes in found), strict=True)
-        return [(lines.of(i), list(row)) for i, row in enumerate(cells)]
+    assert load(log(0, 1, 2)) == load(log(2, 0, 1), order=title) == [("a", "b", "c")]
+    with pytest.raises(DataError, match=r"seems to go back.*order="):
+        load(log(2, 1, 0))
 
-    def row_by_row():
-        for line, cells in table.rows(["".join(table.blocks)], table.line):
-            table.require_cells(line, cells)
-            yield line, cells
 
-    path = tmp_path_factory.getbasetemp() / "table.csv"
-    path.write_text("\n".join(["state,note,trace", "a,b,c", *(row() for _ in range(12))]), "utf-8")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "BLOCK", rng.choice([1, 40, 10_000]))
-        table = tables.Table(reading.read_blocks(path), ["trace", "state"])
-        assert outcome(quickly) == outcome(lambda: list(row_by_row()))
+def test_rows_that_are_numbered_under_any_title_may_not_be_shuffled(load):
+    with pytest.raises(DataError, match='order="Schritt"'):
+        load("trace,Schritt,state\n1,2,b\n1,3,c\n1,1,a\n")
+
+
+def test_a_measurement_is_not_taken_for_a_time(load):
+    assert load("trace,speed,state\n1,30,a\n1,50,b\n1,0,c\n") == [("a", "b", "c")]
+
+
+def test_the_columns_can_be_named(load):
+    text = "Vehicle,Timestamp,Mode\nvan,5,b\ncar,1,x\nvan,0,a\n"
+    assert load(text, trace="vehicle", state="mode", order="timestamp") == [("a", "b"), ("x",)]
+    with pytest.raises(DataError, match='trace="vehicle", state="mode"'):
+        load(text)
+
+
+def test_rows_at_one_time_keep_their_order_in_a_file_that_is_in_order(load):
+    text = "trace,time,state\n1,0,a\n1,0,b\n1,1,c\n"
+    assert load(text) == load(text, order="time") == [("a", "b", "c")]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (["2", "1", "1"], "lines 3 and 4: trace 1 has the time 1 twice"),
+        (["01/02/2024", "02/01/2024"], "either of which could be the earlier"),
+        (["1.500", "2"], "either of which could be the earlier"),
+        (["23:58", "23:59", "00:01"], "may pass midnight"),
+        (["1", "2", "soon", "4"], "line 4: the time 'soon' cannot be put in order"),
+        (["2024-01-30", "2024-02-30"], "line 3: the time '2024-02-30' cannot"),
+    ],
+)
+def test_times_that_give_no_sure_order(load, times, message):
+    text = "trace,time,state\n" + "".join(f"1,{time},a\n" for time in times)
+    with pytest.raises(DataError, match=message):
+        load(text, order="time")
+    with pytest.raises(DataError, match="order="):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("1,0,a 1,1,b 1,5,c", "lines 3 and 4: trace 1 jumps from step 1 to step 5"),
+        ("1,0,a 1,2,b", "lines 2 and 3: trace 1 jumps from step 0 to step 2"),
+        ("x,1,a x,2,b y,30,c y,10,a y,20,b", "lines 5 and 6: trace y jumps from step 10"),
+    ],
+)
+def test_no_transition_is_invented_across_missing_steps(load, rows, message):
+    text = "\n".join(["trace,step,state", *rows.split()])
+    with pytest.raises(DataError, match=f'{message}.*order="step"'):
+        load(text)
+    assert load(text, order="step")[0][:2] == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    "pair", [("crash", "Crash"), ("slow down", "SLOW  DOWN"), ("7", "007"), ("ok", "ｏｋ.")]
+)
+def test_a_state_in_two_spellings_is_asked_about(load, pair):
+    text = "trace,state\n1,go\n1,{}\n2,go\n2,{}\n".format(*pair)
+    with pytest.raises(DataError, match=rf"line 5: '{pair[0]}' and '{pair[1]}'.*states="):
+        load(text)
+    assert load(text, states=pair) == [("go", pair[0]), ("go", pair[1])]
+    assert load(text, states=pair[:1]) == [("go", pair[0])] * 2
+
+
+def test_a_sign_for_no_value_is_not_a_state(load):
+    with pytest.raises(DataError, match=r"line 2: the state is 'NA'.*states=\['NA'\]"):
+        load(CLEAN)
+
+
+@pytest.mark.parametrize("options", [{"order": True}, {"state": "trace"}, {"trace": None}])
+def test_the_titles_must_be_titles(load, options):
+    with pytest.raises(ArgumentError, match="each name a different column"):
+        load(CLEAN, **options)
+
+
+@settings(max_examples=60)
+@given(
+    st.integers(0, 10**6), st.sampled_from(["%Y-%m-%d %H:%M:%S", "%d %b %Y %H:%M", "%Y%m%d%H%M"])
+)
+def test_a_shuffled_log_is_refused_or_read_in_order_of_time(tmp_path_factory, seed, style):
+    rng, start = random.Random(seed), datetime(2023, 12, 25)
+    traces = {name: tuple(rng.choices("abc", k=rng.randint(1, 3))) for name in "xy"}
+    rows = [
+        f"{name},{start + timedelta(minutes=minutes):{style}},{state}"
+        for name, trace in traces.items()
+        for minutes, state in zip(sorted(rng.sample(range(10**5), len(trace))), trace, strict=True)
+    ]
+    rng.shuffle(rows)
+    expected = [traces[name] for name in dict.fromkeys(row[0] for row in rows)]
+    (path := tmp_path_factory.getbasetemp() / "log.csv").write_text(
+        "\n".join(["trace,date,state", *rows])
+    )
+    assert kit.load_traces(path, order="date") == expected
+    try:
+        found = kit.load_traces(path)
+    except DataError:
+        found = None
+    assert found in (None, expected)
+
+
+CELLS = ["a", "b", " a ", "été", "a,b", "two\nlines", 'say "no"', "#1", "state"]
+
+
+@settings(max_examples=100)
+@given(st.integers(0, 10**6), st.sampled_from([",", ";", "\t"]))
+def test_cells_and_lines_are_those_that_were_written(tmp_path_factory, seed, separator):
+    rng, text, expected = random.Random(seed), io.StringIO(), []
+    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    writer = csv.writer(text, delimiter=separator, quoting=quoting, lineterminator="\n")
+    writer.writerow(["state", "note", "trace"])
+    cells, mess = CELLS[: rng.choice([4, 9])], rng.choice([0, 0.3])
+    for _ in range(6):
+        if rng.random() < mess:
+            text.write(rng.choice(["\n", " \n", separator * 2 + "\n", '# a "remark\n']))
+        state, note, trace = rng.choices(cells, k=3)
+        expected.append((text.getvalue().count("\n") + 1, trace.strip(), state.strip()))
+        writer.writerow([state, note, trace])
+    (path := tmp_path_factory.getbasetemp() / "table.csv").write_bytes(text.getvalue().encode())
+    assert list(kit.load_cases(path, ["trace", "state"]).itertuples(name=None)) == expected
