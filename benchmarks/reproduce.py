@@ -10,6 +10,7 @@ import time
 from dataclasses import astuple
 
 import numpy as np
+from calibration import share
 from timing import machine
 
 from kit import catalog, smoothed
@@ -35,10 +36,11 @@ def reproduce(letter: str, methods: list[str], sets: int) -> None:
             times.append(time.perf_counter() - began)
             scores.append(astuple(smoothed.score(surface, case.truth(), rng=seed)))
         if scores:
-            rmse, coverage, width, mse, acc = np.mean(scores, axis=0)
+            rmse, coverage, width, mse, acc, tails = np.mean(scores, axis=0)
             print(
                 f"| {start} | {method} | {np.median(times):.3g} | {1e4 * mse:.2f} | {acc:.3f} | "
-                f"{width:.4f} | {rmse:.4f} | {coverage:.2f} | {width / rmse:.1f} |",
+                f"{width:.4f} | {rmse:.4f} | {coverage:.2f} | {share(tails)} | "
+                f"{width / rmse:.1f} |",
                 flush=True,
             )
             start = "|"
@@ -55,7 +57,7 @@ if __name__ == "__main__":
     print(machine("torch", "gpytorch", "pyro-ppl"))
     print(
         "| Points | `sample`, s | Learner | `fit`, s | MSE × 10⁴ | Acc | Unc | RMSE | Coverage | "
-        "Unc ÷ RMSE |\n" + "|---" * 10 + "|"
+        "In the tails | Unc ÷ RMSE |\n" + "|---" * 11 + "|"
     )
     for letter in given.letters:
         reproduce(letter, given.methods, given.sets or (1 if letter in "ehil" else 10))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from kit.errors import ArgumentError, no_such
 
 Seed: TypeAlias = int | np.random.Generator | None
-Ranges: TypeAlias = Mapping[str, tuple[float, float]]
+Ranges: TypeAlias = Mapping[str, tuple[float, float] | range]
 T = TypeVar("T")
 
 
@@ -78,6 +78,11 @@ def level(value: Any, what: str) -> float:
 
 
 def span(value: Any, what: str) -> tuple[float, float]:
+    """The ends of a pair (low, high), or the least and greatest values of a `range`."""
+    if isinstance(value, range):
+        if not value:
+            raise ArgumentError(f"{what} is {value}, which is empty. It stops before its end.")
+        value = sorted([value[0], value[-1]])
     try:
         low, high = value
     except (TypeError, ValueError):
@@ -127,6 +132,8 @@ def names(value: Any, what: str) -> list[str]:
 
 def parameters(value: Any, example: str) -> dict[str, float]:
     given = mapping(value, "parameters", example)
+    if strays := [name for name in given if not isinstance(name, str)]:
+        raise ArgumentError(f"A parameter's name is text, as in {example}, not {shown(strays[0])}.")
     return {name: number(v, f"The parameter {name!r}") for name, v in given.items()}
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from kit import ctmc, smoothed
+from kit.smoothed.box import Box
+from kit.smoothed.ranges import read_ranges
 
 GONE = "F[0,1] X == 0"
 
@@ -36,6 +38,8 @@ class Stated:
 
 def stated(probability, ranges, spread=0.02):
     """A surface whose mean is this function, and whose g has this standard deviation."""
-    corners = np.array(list(ranges.values())).T
-    data = smoothed.Dataset(list(ranges), corners, [0, 0], 1)
+    sides, runs = read_ranges(ranges), 10**12  # so many that the runs limit no interval
+    x = Box(sides).design("sobol", 512, np.random.default_rng(0))
+    successes = np.round(runs * np.clip(probability(x), 0, 1))
+    data = smoothed.Dataset(list(ranges), x, successes, runs, ranges)
     return smoothed.Surface(data, "svgp", "cpu", Stated(probability, spread))

@@ -1,6 +1,7 @@
 """A satisfaction function that is being built up click by click."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from kit.smoothed import Dataset, Prediction, Reference
 from kit.statistical import Estimate
 
 BEFORE = Pen(BLUE, 1, "2 3")
+OVERHANG = 5  # pixels beyond each end of the axis that still take a click
 
 
 def clickable_curve(
@@ -43,9 +45,11 @@ def clickable_curve(
         chart.add(text("Click anywhere in the chart to simulate there", *middle))
     chart.add(tag("path", d=f"M{chart.x(here):.1f},{chart.top + 9}l-6,-9h12z", fill=ORANGE))
 
-    width = chart.width / (len(places) - 1)
-    for value in places:  # the keyboard has a slider and a button instead of these strips
-        box = chart.box | {"x": chart.x(value) - width / 2, "width": width}
+    # A click goes to the nearest place. The keyboard has a slider and a button instead.
+    centres = chart.x(places)
+    borders = [chart.left - OVERHANG, *(centres[1:] + centres[:-1]) / 2, chart.right + OVERHANG]
+    for value, (left, right) in zip(places, pairwise(borders), strict=True):
+        box = chart.box | {"x": left, "width": right - left}
         strip = tag("rect", fill=INK, fill_opacity=0, **box)
         chart.add(tag("g", strip, data_click=json.dumps([value])))
     runs = data.runs.sum() if data else 0

@@ -1,6 +1,7 @@
 """A line or a plane through a surface's ranges, along which it can be drawn."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class Slice:
         axes: str | Sequence[str] | None = None,
         at: Mapping[str, float] | None = None,
     ) -> None:
-        given = arguments.parameters(arguments.mapping(at, "at", '{"gamma": 0.05}'), "")
+        given = arguments.parameters(arguments.mapping(at, "at", '{"gamma": 0.05}'), '{"k": 1}')
         self.names = data.names
         self.axes = arguments.names(axes, "axes") or [n for n in varied(data) if n not in given]
         self.axes = self.axes if axes else self.axes[:count]
@@ -48,11 +49,14 @@ class Slice:
             )
         scales = {name: scale_of(data, name) for name in data.names}
         self.scales = [scales.pop(name) for name in self.axes]
-        self.held = {name: given.get(name, float(s.value(0.5))) for name, s in scales.items()}
+        self._ranges = data.ranges
+        wanted = {name: given.get(name, scale.value(0.5)) for name, scale in scales.items()}
+        self.held = {name: float(data.ranges[name].snapped(x)) for name, x in wanted.items()}
 
     def grid(self, side: int) -> NDArray[np.float64]:
         """`side` values along each axis, as rows for `predict`. The first axis changes fastest."""
-        mesh = np.meshgrid(*(scale.spread(side) for scale in self.scales))
+        axes = zip(self.axes, self.scales, strict=True)
+        mesh = np.meshgrid(*(self._ranges[name].snapped(s.spread(side)) for name, s in axes))
         columns = self.held | {name: m.ravel() for name, m in zip(self.axes, mesh, strict=True)}
         return np.column_stack(np.broadcast_arrays(*(columns[name] for name in self.names)))
 
@@ -73,10 +77,11 @@ class Slice:
 
 def scale_of(data: Dataset, name: str) -> Scale:
     """Logarithmic for a range over decades, unless that is only a random point's nearness to 0."""
-    scale = Scale.over(*data.ranges[name])
+    side = data.ranges[name]
+    scale = replace(Scale.over(*side), whole=side.whole)
     if scale.logarithmic and float(f"{scale.low:.3g}") != scale.low:
         column = data.points[:, data.names.index(name)]
-        return Scale(scale.low, scale.high, bool(np.mean(column < scale.value(0.5)) > 0.25))
+        return replace(scale, logarithmic=bool(np.mean(column < scale.value(0.5)) > 0.15))
     return scale
 
 

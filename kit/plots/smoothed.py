@@ -30,7 +30,7 @@ def satisfaction_curve(surface: Surface, *, exact: Any = None, level: float = 0.
     (name,) = data.names
     scale = scale_of(data, name)
     x = scale.spread(300)
-    guess = surface.predict(x, level=level)
+    guess = surface.predict(data.ranges[name].snapped(x), level=level)
     (places,), frequencies = some_points(data, [name])
 
     figure = go.Figure()

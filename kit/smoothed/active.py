@@ -19,8 +19,9 @@ from kit.errors import ArgumentError, LimitError
 from kit.expr import Node
 from kit.smoothed.box import Box
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.sampling import sample_at
-from kit.smoothed.surface import METHODS, Array, Surface, fit
+from kit.smoothed.ranges import Array
+from kit.smoothed.sampling import ranges_for, sample_at
+from kit.smoothed.surface import METHODS, Surface, fit
 
 CANDIDATES = 32  # for each point that is chosen
 CAUTION = 1.5  # the weights take the surface to be this many times less sure than it says
@@ -48,7 +49,8 @@ def sample_actively(
     `runs` is the average at a point, and `method` is the learner that guides the rounds. A surface
     fitted to the result is sharp near the threshold, at the price of being vaguer elsewhere.
     """
-    threshold, ranges = arguments.level(threshold, "threshold"), arguments.ranges(ranges)
+    threshold = arguments.level(threshold, "threshold")
+    ranges = ranges_for(ranges, model, formula, parameters)
     points, rounds = arguments.count(points, "points"), arguments.count(rounds, "rounds")
     runs = arguments.count(runs, "runs")
     if points < rounds:
@@ -59,13 +61,13 @@ def sample_actively(
             "Ask for fewer, with more runs at each."
         )
     arguments.choice(method, "method", METHODS)
-    box, generator = Box.for_model(ranges, model), arguments.generator(rng)
+    box, generator = Box(ranges), arguments.generator(rng)
     data = None
     for count, effort in _schedule(points, runs, rounds):
         if data is None:
-            x = box.thorough(count, generator)
+            x = box.design("sobol", count, generator)
         else:
-            candidates = box.thorough(max(CANDIDATES * count, 2048), generator)
+            candidates = box.design("sobol", max(CANDIDATES * count, 2048), generator)
             surface = fit(data, method=method, rng=generator)
             x = _doubtful(surface, threshold, candidates, count, generator)
         more = sample_at(

@@ -16,9 +16,10 @@ import numpy as np
 
 from kit.errors import DataError, KitError, LimitError
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.surface import Surface, learner
+from kit.smoothed.ranges import JUMPS, Range
+from kit.smoothed.surface import Surface, as_learned, learner
 
-FORMAT, VERSION = "uncertainty-kit", 1
+FORMAT, VERSION = "uncertainty-kit", 2
 HEADER, POSTERIOR = "header.json", "posterior/"
 MAX_BYTES, MAX_HEADER = 1_000_000_000, 5_000_000
 
@@ -35,6 +36,7 @@ def write(thing: Dataset | Surface) -> bytes:
     header = {"format": FORMAT, "version": VERSION, "kind": "dataset", "names": data.names}
     arrays: dict[str, Any] = {"points": data.points, "successes": data.successes, "runs": data.runs}
     arrays["ranges"] = np.array([data.ranges[name] for name in data.names])
+    header["steps"] = [(side.step, side.jumps, side.scale) for side in data.ranges.values()]
     if isinstance(thing, Surface):
         header |= {"kind": "surface", "method": thing.method}
         arrays["history"] = np.array(thing.history, dtype=float)
@@ -58,8 +60,11 @@ def read(content: bytes) -> Dataset | Surface:
             header = _header(archive)
             arrays = {name: _array(_member(archive, f"{name}.npy")) for name in {*header["arrays"]}}
         _require_small(sum(8 * array.size for array in arrays.values() if array.itemsize < 4))
+        if header["version"] == 1:
+            header, arrays = _from_version_1(header, arrays)
         names = header["names"]
-        ranges = dict(zip(names, arrays["ranges"].tolist(), strict=True))
+        sides = zip(arrays["ranges"].tolist(), header["steps"], strict=True)
+        ranges = dict(zip(names, (_range(*ends, *steps) for ends, steps in sides), strict=True))
         data = Dataset(names, arrays["points"], arrays["successes"], arrays["runs"], ranges)
         return data if header["kind"] == "dataset" else _surface(data, header["method"], arrays)
     except DAMAGE as error:
@@ -67,6 +72,26 @@ def read(content: bytes) -> Dataset | Surface:
             "the file is damaged, cut short, or not one that the kit saved "
             f"({error!s:.100}). Copy or save it again."
         ) from None
+
+
+def _from_version_1(
+    header: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """It had no whole numbers, and its learners worked out their `spans` from the ranges."""
+    low, high = arrays["ranges"].T
+    header = header | {"steps": [(0, "nowhere", 1)] * len(low)}
+    if header.get("method") == "plain":
+        return header, arrays
+    width = np.where(high > low, high - low, abs(high) + (high == 0))
+    c = np.divide(width, low, out=np.full(len(low), 100.0), where=low > 0).clip(1e-6, 1e12)
+    return header, arrays | {f"{POSTERIOR}spans": np.column_stack([low, width, c])}
+
+
+def _range(low: float, high: float, step: Any, jumps: Any, scale: Any) -> Range:
+    whole = isinstance(step, int) and isinstance(scale, int)
+    if not whole or step < 0 or scale < 1 or jumps not in JUMPS:
+        raise ValueError("its header describes a range wrongly")
+    return Range(low, high, step, jumps, scale)
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -115,7 +140,7 @@ def _surface(data: Dataset, method: str, arrays: Mapping[str, np.ndarray]) -> Su
     import torch
 
     own = {k.removeprefix(POSTERIOR): v for k, v in arrays.items() if k.startswith(POSTERIOR)}
-    posterior = restore(data, own, torch.device("cpu"))
+    posterior = restore(as_learned(data), own, torch.device("cpu"))
     if not np.isfinite(posterior.latent(data.points[:2].copy())).all():
         raise ValueError("its predictions are not numbers")
     return Surface(data, method, "cpu", posterior, tuple(map(float, arrays["history"])))

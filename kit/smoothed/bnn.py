@@ -27,12 +27,14 @@ from pyro.infer import TraceMeanField_ELBO
 from torch import Tensor
 from torch.special import log_ndtr
 
-from kit import progress
+from kit import interrupts, progress
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.network import Network, draw, positions
 from kit.smoothed.prefit import inverse, prefit
+from kit.smoothed.prior import spans
+from kit.smoothed.ranges import Array
 from kit.smoothed.roughness import roughness
-from kit.smoothed.surface import Array, Watch
+from kit.smoothed.surface import Watch
 from kit.smoothed.variational import NODES, WEIGHTS, Counts, roughened
 
 SHARPNESS = (0.6, 1.2, 2.4)  # of each network's first prior
@@ -87,7 +89,7 @@ def guide(q: Belief, counts: Counts, batch: Tensor) -> None:
 def elbo(q: Belief, counts: Counts, batch: Tensor) -> Tensor:
     """Pyro's estimate of the ELBO from one minibatch."""
     cards = [batch.device] if batch.is_cuda else []
-    with _pyro_in_use, torch.random.fork_rng(cards), pyro.poutine.block():
+    with interrupts.deferred(), _pyro_in_use, torch.random.fork_rng(cards), pyro.poutine.block():
         return -TraceMeanField_ELBO().differentiable_loss(model, guide, q, counts, batch)
 
 
@@ -166,6 +168,7 @@ class Ensemble:
         stacks = (torch.stack(column).cpu().numpy() for column in zip(*rows, strict=True))
         numbers = {"width": self.beliefs[0].network.width, "roughness": self.roughness}
         arrays = dict(zip(("prefit", "scales", "mean", "covariance"), stacks, strict=True))
+        arrays["spans"] = self.beliefs[0].network.spans.cpu().numpy()
         return arrays | {name: np.array(number) for name, number in numbers.items()}
 
 
@@ -178,13 +181,13 @@ def train(data: Dataset, device: torch.device, rng: np.random.Generator, watch: 
     successes = data.successes * (runs / data.runs)
     failures = (data.runs - data.successes) * (runs / data.runs)
     counts = Counts(*(tensor(column[order]) for column in (data.points, successes, failures)))
-    ranges, width = tensor(list(data.ranges.values())), min(11 + len(data.names), 20)
-    networks = [draw(ranges, counts.x, width, sharpness, rng) for sharpness in SHARPNESS]
+    box, width = tensor(spans(data)), min(11 + len(data.names), 20)
+    networks = [draw(box, counts.x, width, sharpness, rng) for sharpness in SHARPNESS]
     for value, ensemble in in_step([learn(network, counts, rng) for network in networks]):
         watch(value, ensemble)
     some = counts.take(slice(64 * BATCH))  # as many as take a few seconds
     mean, _ = ensemble.moments(some.x)
-    return replace(ensemble, roughness=roughness(some, mean, positions(some.x, ranges)))
+    return replace(ensemble, roughness=roughness(some, mean, positions(some.x, box)))
 
 
 def in_step(trainings: list[Iterator[tuple[float, Belief]]]) -> Iterator[tuple[float, Ensemble]]:
@@ -198,7 +201,7 @@ def in_step(trainings: list[Iterator[tuple[float, Belief]]]) -> Iterator[tuple[f
 
 def restore(data: Dataset, arrays: Mapping[str, np.ndarray], device: torch.device) -> Ensemble:
     saved = {k: torch.tensor(v, dtype=torch.float64, device=device) for k, v in arrays.items()}
-    ranges, width = saved["mean"].new_tensor(list(data.ranges.values())), int(saved["width"])
+    box, width = saved["spans"], int(saved["width"])
     rows = zip(*(saved[name] for name in ("prefit", "scales", "mean", "covariance")), strict=True)
-    beliefs = (Belief(Network(ranges, width, w, scales), *q) for w, scales, *q in rows)
+    beliefs = (Belief(Network(box, width, w, scales), *q) for w, scales, *q in rows)
     return Ensemble(tuple(beliefs), float(saved["roughness"]))

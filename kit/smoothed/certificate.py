@@ -19,7 +19,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import bdtr
@@ -31,8 +31,10 @@ from kit.expr import Node
 from kit.smoothed.box import Box
 from kit.smoothed.checks import fresh, require_surface
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.sampling import MAX_POINTS, sample_at
-from kit.smoothed.surface import Array, Surface
+from kit.smoothed.designs import unit_design
+from kit.smoothed.ranges import Array
+from kit.smoothed.sampling import MAX_POINTS, ranges_for, sample_at
+from kit.smoothed.surface import Surface
 
 FEWEST_RUNS, MOST_RUNS = 200, 20_000  # at a point, unless the user says
 
@@ -43,43 +45,62 @@ class Certificate:
 
     The points of `data` must have been drawn independently and evenly over those ranges, and have
     played no part in the fit. `certify` sees to that.
+
+    By volume, the low decades of a wide range are next to nothing. So `by_decade` holds more
+    points, drawn evenly in the logarithms of such ranges, and `error` is a bound by that
+    measure too.
     """
 
     surface: Surface
     data: Dataset
     level: float = 0.95
     confidence: float = 0.95
+    by_decade: Dataset | None = None
 
     def __post_init__(self) -> None:
         fitted = require_surface(self.surface).data
-        if not isinstance(self.data, Dataset) or self.data.names != fitted.names:
-            raise ArgumentError(f"data must be a Dataset over {list(fitted.names)}, in that order.")
-        spared(len(self.data), self.level, self.confidence)
-        if _rows(self.data) <= _rows(fitted, among=self.data):
-            raise DataError(
-                "The surface was fitted to these very counts, so they would flatter it. "
-                "Simulate fresh ones at random points."
-            )
-        _ = self.scores  # refuses points outside the ranges
+        for data in self._samples:
+            if not isinstance(data, Dataset) or data.names != fitted.names:
+                raise ArgumentError(
+                    f"data must be a Dataset over {list(fitted.names)}, in that order."
+                )
+            if _rows(data) <= _rows(fitted, among=data):
+                raise DataError(
+                    "The surface was fitted to these very counts, so they would flatter it. "
+                    "Simulate fresh ones at random points."
+                )
+        _ = self.error  # refuses too few points, and points outside the ranges
 
     @cached_property
     def scores(self) -> Array:
-        missed = self.surface.predict(self.data.points).mean - self.data.frequencies
-        return arguments.read_only(abs(missed) + 1 / self.data.runs)
+        """The score at each point of `data`."""
+        return arguments.read_only(self._scores(self.data))
+
+    @cached_property
+    def error(self) -> float:
+        bounds = []
+        for data in self._samples:
+            above = spared(len(data), self.level, self.confidence)
+            bounds.append(float(np.sort(self._scores(data))[-1 - above]))
+        return min(max(bounds), 1.0)
 
     @property
-    def error(self) -> float:
-        above = spared(len(self.data), self.level, self.confidence)
-        return min(float(np.sort(self.scores)[-1 - above]), 1.0)
+    def _samples(self) -> list[Dataset]:
+        return [self.data] if self.by_decade is None else [self.data, self.by_decade]
+
+    def _scores(self, data: Dataset) -> Array:
+        return abs(self.surface.predict(data.points).mean - data.frequencies) + 1 / data.runs
 
     def __repr__(self) -> str:
         last_digit = 10.0 ** (math.floor(math.log10(self.error)) - 1)
         rounded_up = math.ceil(self.error / last_digit) * last_digit
+        runs = sum(data.runs.sum() for data in self._samples)
+        measures = "" if self.by_decade is None else ", by volume and by decade"
         return (
             f"The surface is within {rounded_up:.2g} of the true probability\n"
-            f"on at least {100 * self.level:g}% of its ranges.\n"
+            f"on at least {100 * self.level:g}% of its ranges{measures}.\n"
             f"That holds with {100 * self.confidence:g}% confidence,\n"
-            f"from {self.data.runs.sum():,} fresh runs at {len(self.data):,} random points."
+            f"from {runs:,} fresh runs at {sum(map(len, self._samples)):,} random points."
         )
 
 
@@ -102,7 +123,10 @@ def certify(
     The bound holds for any `points` and `runs`, and more of either tightens it. By default there
     are enough runs to make their noise about as small as the error that the surface owns up to.
     """
-    names, box = require_surface(surface).data.names, Box.for_model(surface.data.ranges, model)
+    names, own = require_surface(surface).data.names, surface.data.ranges
+    # Counts from elsewhere do not say which parameters are initial counts, but the model does.
+    sides = ranges_for(own, model, formula, parameters)
+    box = Box({name: sides[name] if name in model.species else own[name] for name in names})
     if points is None:
         points = max(4 * _fewest_points(level, confidence), 200)
     spared(points := arguments.count(points, "points"), level, confidence)
@@ -113,19 +137,23 @@ def certify(
         )
     generator = fresh(rng)
     if runs is None:
-        runs = _matching_runs(surface, box.even(512, generator))
-    data = sample_at(
+        survey = unit_design("sobol", 512, len(names), generator)
+        runs = _matching_runs(surface, box.by_volume(survey))
+    simulate = partial(
+        sample_at,
         model,
         formula,
         names,
-        box.place(generator.random((points, len(names)))),
         runs=runs,
         parameters=parameters,
         horizon=horizon,
         rng=generator,
         threads=threads,
     )
-    return Certificate(surface, data, level, confidence)
+    data, by_decade = simulate(box.by_volume(generator.random((points, len(names))))), None
+    if any(side.wide for side in box.sides):
+        by_decade = simulate(box.by_decade(generator.random((points, len(names)))))
+    return Certificate(surface, data, level, confidence, by_decade)
 
 
 def spared(points: int, level: float, confidence: float) -> int:

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from kit.ctmc.events import Event
 from kit.errors import DataError
 from kit.smoothed.chunks import Chunk, Sweep
+from kit.stl.formula import fingerprint
 from kit.writing import FileName, as_path, explaining, write
 
-FORMAT, VERSION = "uncertainty-kit checkpoint", 1
+FORMAT, VERSION = "uncertainty-kit checkpoint", 2
 LONGEST_LINE = 10_000_000  # bytes, which is several times what the largest chunk needs
 
 
@@ -31,6 +32,7 @@ class Checkpoint:
         with explaining("read", path):
             self._begun = self._file.exists() and self._file.stat().st_size > 0
             self._header = self._read_header() if self._begun else {}
+        self.version = self._header.get("version", VERSION)
         self.seed = int(self._header.setdefault("seed", secrets.token_hex(16)), 16)
 
     def resume(self, sweep: Sweep, points: NDArray[np.float64]) -> list[Chunk]:
@@ -111,7 +113,7 @@ def _identity(sweep: Sweep, points: NDArray[np.float64]) -> dict[str, str]:
             [_described(event) for event in model.events],
             sorted((name, str(value)) for name, value in model.definitions.items()),
         ),
-        "formula": str(model.expand(sweep.formula)),
+        "formula": fingerprint(model.expand(sweep.formula)),
         "horizon": sweep.horizon,
         "setting of parameters": sorted(sweep.parameters.items()),
         "number of runs": sweep.runs,

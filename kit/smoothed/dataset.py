@@ -1,6 +1,6 @@
 """What smoothed model checking learns from: counts of successes at points in parameter space."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from kit import arguments
 from kit.arguments import Ranges
 from kit.errors import DataError, listing
+from kit.smoothed.ranges import Range, read_ranges
 from kit.writing import FileName
 
 MAX_COUNT = 1e15  # floats count exactly up to 9e15
@@ -21,14 +22,18 @@ class Dataset:
     """At `points[i]`, the property held in `successes[i]` of `runs[i]` runs.
 
     `points` has a column for each of `names`. `runs` may be one number for all. `ranges` is the
-    region that the points were spread over; by default, the smallest box that holds them.
+    region that the points were spread over; by default, the smallest box that holds them. Give a
+    `range(...)` there for a parameter that takes only whole numbers.
+
+    >>> Dataset(["beds"], [4, 6, 8], successes=[3, 21, 42], runs=50, ranges={"beds": range(4, 10)})
+    3 points over beds from 4 to 9: 66 successes in 150 runs
     """
 
     names: tuple[str, ...]
     points: NDArray[np.float64]  # (n, d)
     successes: NDArray[np.int64]  # (n,)
     runs: NDArray[np.int64]  # (n,)
-    ranges: Ranges
+    ranges: Mapping[str, Range]
 
     def __init__(
         self,
@@ -45,12 +50,7 @@ class Dataset:
         k, n = _counts(successes, "successes", len(x), 0), _counts(runs, "runs", len(x), 1)
         for i in np.flatnonzero(k > n):
             raise DataError(f"Point {i} has {k[i]} successes in {n[i]} runs. Correct one of them.")
-        box = {name: (float(c.min()), float(c.max())) for name, c in zip(names, x.T, strict=True)}
-        given = arguments.mapping(ranges, "ranges", '{"k": (0, 1)}')
-        for name, (low, high) in (arguments.ranges(given) if given else {}).items():
-            if name not in box or low > box[name][0] or high < box[name][1]:
-                raise DataError(f"ranges[{name!r}] must be for one of names, and hold its points.")
-            box[name] = low, high
+        box = _ranges(dict(zip(names, x.T, strict=True)), ranges)
         x, k, n = map(arguments.read_only, (x, k, n))
         vars(self).update(names=names, points=x, successes=k, runs=n, ranges=MappingProxyType(box))
 
@@ -66,19 +66,23 @@ class Dataset:
                 f"One data set varies {listing(self.names)} and the other {listing(more.names)}. "
                 "Only data sets over the same parameters can be joined."
             )
-        ends = {name: (*self.ranges[name], *more.ranges[name]) for name in self.names}
         return Dataset(
             self.names,
             np.vstack([self.points, more.points[:, [more.names.index(n) for n in self.names]]]),
             np.concatenate([self.successes, more.successes]),
             np.concatenate([self.runs, more.runs]),
-            {name: (min(four), max(four)) for name, four in ends.items()},
+            {name: self.ranges[name] | more.ranges[name] for name in self.names},
         )
 
     @property
     def frequencies(self) -> NDArray[np.float64]:
         """The estimate that each point would give on its own."""
         return self.successes / self.runs
+
+    def equivalent(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The points `x`, with each threshold moved to the value that stands for its stair."""
+        sides = self.ranges.values()
+        return np.column_stack([side.equivalent(x[:, i]) for i, side in enumerate(sides)])
 
     def save(self, path: FileName, *, overwrite: bool = False) -> None:
         """Write a .npz file, or a .csv table, which omits the ranges. `kit.load` reads both."""
@@ -122,8 +126,33 @@ def as_points(points: ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     return x
 
 
-def describe(ranges: Ranges) -> str:
+def merge_repeats(data: Dataset) -> tuple[NDArray, NDArray, NDArray]:
+    """Each different point once, with all of its successes and all of its runs."""
+    x, k, runs = data.points, data.successes.astype(float), data.runs.astype(float)
+    if any(len(np.unique(column)) == len(x) for column in x.T):  # the usual answer, found quickly
+        return x, k, runs
+    x, same = np.unique(x, axis=0, return_inverse=True)
+    return x, np.bincount(same.ravel(), k), np.bincount(same.ravel(), runs)
+
+
+def describe(ranges: Mapping[str, Range]) -> str:
     return " and ".join(f"{name} from {low:g} to {high:g}" for name, (low, high) in ranges.items())
+
+
+def _ranges(columns: Mapping[str, NDArray[np.float64]], given: Ranges | None) -> dict[str, Range]:
+    box = {name: Range(column.min(), column.max()) for name, column in columns.items()}
+    if not arguments.mapping(given, "ranges", '{"k": (0, 1)}'):
+        return box
+    for name, side in read_ranges(given).items():
+        if name not in box or side.low > box[name].low or side.high < box[name].high:
+            raise DataError(f"ranges[{name!r}] must be for one of names, and hold its points.")
+        if (strays := columns[name][~side.allows(columns[name])]).size:
+            raise DataError(
+                f"A point has {name} = {strays[0]:g}, which is not one of the whole numbers in "
+                f"ranges[{name!r}]. Correct it, or give that range as a pair (low, high)."
+            )
+        box[name] = side
+    return box
 
 
 def _counts(values: ArrayLike, what: str, points: int, least: int) -> NDArray[np.int64]:

@@ -26,7 +26,8 @@ from kit.errors import LimitError
 from kit.smoothed import svgp
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.prior import Prior
-from kit.smoothed.surface import Array, Watch
+from kit.smoothed.ranges import Array
+from kit.smoothed.surface import Watch
 from kit.smoothed.variational import JITTER, Counts, Sites, best_sites, root, roughened
 
 MAX_POINTS = 4_000
@@ -91,7 +92,7 @@ class FullGP:
 
     def arrays(self) -> dict[str, np.ndarray]:
         kernel = parameters_to_vector(self.prior.parameters())
-        tensors = {"kernel": kernel, **self.sites._asdict()}
+        tensors = {"kernel": kernel, "spans": self.prior.warp.spans, **self.sites._asdict()}
         arrays = {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
         numbers = {"roughness": self.roughness, "leeway": self.prior.leeway}
         return arrays | {name: np.array(number) for name, number in numbers.items()}
@@ -118,7 +119,7 @@ def train(data: Dataset, device: torch.device, rng: np.random.Generator, watch: 
 @torch.no_grad()
 def restore(data: Dataset, arrays: Mapping[str, np.ndarray], device: torch.device) -> FullGP:
     saved = {k: torch.tensor(v, dtype=torch.float64, device=device) for k, v in arrays.items()}
-    prior = Prior.restored(data.ranges, saved)
+    prior = Prior.restored(saved)
     sites = Sites(saved["precision"], saved["shift"])
     x = saved["kernel"].new_tensor(data.points)
     return FullGP(prior, x, sites, float(saved["roughness"])).admit_doubt()

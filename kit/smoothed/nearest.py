@@ -12,7 +12,8 @@ import numpy as np
 from kit import arguments
 from kit.errors import ArgumentError, no_such
 from kit.smoothed.box import Box
-from kit.smoothed.surface import Array, Surface
+from kit.smoothed.ranges import Array
+from kit.smoothed.surface import Surface
 
 POWERS = {"squared": 2, "absolute": 1}
 FIRST_LOOK = 4096
@@ -51,9 +52,12 @@ class Search:
     ) -> None:
         self.surface, self.sign, self.box, self.cost, self.rng = surface, sign, box, cost, rng
         # Even points alone would miss a small safe patch beside the start.
-        spread = box.thorough(FIRST_LOOK, rng)
+        spread = box.design("sobol", FIRST_LOOK, rng)
         drawn_in = cost.start + (spread - cost.start) * rng.random((FIRST_LOOK, 1)) ** 2
-        self.points = box.nearest(np.vstack([cost.start, spread, drawn_in]))
+        # An absolute cost is often least where only one parameter changes.
+        changed = rng.integers(len(box.sides), size=(FIRST_LOOK, 1)) == np.arange(len(box.sides))
+        singly = np.where(changed, spread, cost.start)
+        self.points = box.nearest(np.vstack([cost.start, spread, drawn_in, singly]))
         self.heights = self.height(self.points)
 
     def height(self, x: Array) -> Array:
@@ -79,6 +83,6 @@ class Search:
         distance = cost.units * cost(centre) ** (1 / cost.power)
         widths = self.box.high - self.box.low
         reach = closeness * (np.minimum(distance, widths) if cheaper else widths / 2)
-        x = centre + np.maximum(reach, self.box.whole / 2) * self.rng.normal(size=shape)
+        x = centre + np.maximum(reach, self.box.spacings / 2) * self.rng.normal(size=shape)
         x = self.box.nearest(np.where(self.rng.random(shape) < 0.1, cost.start, x))  # or no change
         return (x[cost(x) < cost(centre)] if cheaper else x)[:SCATTER]

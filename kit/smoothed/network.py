@@ -13,12 +13,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kit.smoothed.prior import spans
-
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    ranges: Tensor  # (parameters, 2)
+    spans: Tensor  # (parameters, 3), as from `prior.spans`
     width: int
     weights: Tensor  # the three layers, end to end
     scales: Tensor  # the prior's standard deviation for each weight
@@ -36,19 +34,19 @@ class Network:
 
     def _layers(self, x: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
         """Each layer's input and matrix, and the last one's output."""
-        rows = 2 * len(self.ranges) + 1
+        rows = 2 * len(self.spans) + 1
         hidden, last = self.weights.split([len(self.weights) - self.width - 1, self.width + 1])
         hidden = hidden.view(rows + self.width + 1, self.width)
         matrices = [hidden[:rows], hidden[rows:], last[:, None]]
-        inputs = [_with_ones(positions(x, self.ranges))]
+        inputs = [_with_ones(positions(x, self.spans))]
         for W in matrices[:2]:
             inputs.append(_with_ones((inputs[-1] @ W).tanh()))
         return inputs, matrices, inputs[2] @ last
 
 
-def positions(x: Tensor, ranges: Tensor) -> Tensor:
+def positions(x: Tensor, spans: Tensor) -> Tensor:
     """Where x lies in each range, from −1 to 1, on a linear and then on a logarithmic scale."""
-    low, width, c = spans(ranges)
+    low, width, c = spans.T
     inside = (u := (x - low) / width).clamp(0, 1)
     logarithmic = (c * inside).log1p() / c.log1p() + u - inside  # a straight line beyond the range
     return 2 * torch.cat([u, logarithmic], 1) - 1
@@ -59,21 +57,21 @@ def _with_ones(h: Tensor) -> Tensor:
 
 
 def draw(
-    ranges: Tensor, x: Tensor, width: int, sharpness: float, rng: np.random.Generator
+    spans: Tensor, x: Tensor, width: int, sharpness: float, rng: np.random.Generator
 ) -> Network:
     """Random first weights. The greater the `sharpness`, the finer the detail that is plausible.
 
     Each unit of the first layer starts steepest at one of the points `x`, so that none is idle.
     """
-    d = len(ranges)
+    d = len(spans)
     first = [sharpness / math.sqrt(d)] * 2 * d + [sharpness]
     second = [1 / math.sqrt(width)] * width + [1.0]
     third = [2 / math.sqrt(width)] * width + [2.0]
     scales = np.append(np.repeat(first + second, width), third)
-    weights = ranges.new_tensor(rng.normal(0, scales))
+    weights = spans.new_tensor(rng.normal(0, scales))
     W1 = weights[: len(first) * width].view(-1, width)
     ranks = (np.arange(width) + rng.random(width)) / width * len(x)
     centres = x[x[:, 0].argsort()[ranks.astype(int).tolist()]]
-    W1[-1] = -(positions(centres, ranges).T * W1[:-1]).sum(0)
+    W1[-1] = -(positions(centres, spans).T * W1[:-1]).sum(0)
     weights[-width - 1 :] /= 10  # start near P = 1/2, where the likelihood is gentle
-    return Network(ranges, width, weights, ranges.new_tensor(scales))
+    return Network(spans, width, weights, spans.new_tensor(scales))

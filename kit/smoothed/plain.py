@@ -15,7 +15,8 @@ from torch.distributions import Binomial
 from torch.special import log_ndtr
 
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.surface import Array, Watch
+from kit.smoothed.ranges import Array
+from kit.smoothed.surface import Watch
 
 INDUCING = 1_000
 BATCH = 100

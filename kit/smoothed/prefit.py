@@ -98,7 +98,7 @@ def likelier_scales(network: Network, covariance: Tensor, first_scales: Tensor) 
     The weights that leave one input share a scale, which so shrinks if that input matters little.
     The first scale counts as one more weight. The later layers keep theirs.
     """
-    first_layer = (2 * len(network.ranges) + 1) * network.width
+    first_layer = (2 * len(network.spans) + 1) * network.width
     pinned = 1 - covariance.diagonal() / network.scales**2
     w, pinned, guess = (
         t[:first_layer].view(-1, network.width) for t in (network.weights, pinned, first_scales)

@@ -18,19 +18,24 @@ from torch import Tensor
 from torch.nn import Parameter
 from torch.nn.utils import vector_to_parameters
 
-from kit.arguments import Ranges
+from kit import interrupts
+from kit.smoothed.dataset import Dataset
 
 LEVEL = 4.0
 BENDS = 3
 BEND, TILT = 0.2, 0.3  # their typical sizes
 LEEWAY = 0.08  # as a share of the size of B
+SIGNED_STRETCH = 100  # c for a range with negative values, where ratios mean nothing
 
 
-def spans(ranges: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Each range's low end and its width, which is never 0; and c, the width over the low end."""
-    low, high = ranges.T
-    width = torch.where(high > low, high - low, high.abs() + (high == 0))
-    return low, width, torch.where(low > 0, width / low, 100).clamp(1e-6, 1e12)
+def spans(data: Dataset) -> list[tuple[float, float, float]]:
+    """Each range's low end; its width, which is never 0; and c, the width over its offset."""
+    rows = []
+    for side in data.ranges.values():
+        width = side.high - side.low or abs(side.high) or 1
+        c = width / side.offset if side.offset > 0 else SIGNED_STRETCH
+        rows.append((side.low, width, min(max(c, 1e-6), 1e300)))
+    return rows
 
 
 class Warp(torch.nn.Module):
@@ -40,11 +45,12 @@ class Warp(torch.nn.Module):
     1 + c·u is θ / low. Bend j is w → w + b · sin(jπw) / jπ, which keeps the order as |b| < 1.
     """
 
-    def __init__(self, ranges: Tensor) -> None:
+    def __init__(self, spans: Tensor) -> None:
         super().__init__()
-        self.low, self.width, self.c = spans(ranges)
+        self.spans = spans
+        self.low, self.width, self.c = spans.T
         self.raw_power = Parameter(torch.zeros_like(self.low))
-        self.raw_bends = Parameter(ranges.new_zeros(BENDS, len(ranges)))
+        self.raw_bends = Parameter(spans.new_zeros(BENDS, len(spans)))
 
     def forward(self, x: Tensor) -> Tensor:
         u, power = (x - self.low) / self.width, self.raw_power.sigmoid()
@@ -56,21 +62,21 @@ class Warp(torch.nn.Module):
 
 
 class Prior(gpytorch.kernels.Kernel):
-    def __init__(self, ranges: Tensor) -> None:
-        with ranges.device:
+    def __init__(self, spans: Tensor) -> None:
+        with interrupts.deferred(), spans.device:
             super().__init__()
-        d = len(ranges)
+        d = len(spans)
         # Working in logarithms lets an optimiser cross decades in a few steps.
-        self.log_scale = Parameter(ranges.new_zeros(()))
-        self.log_lengths = Parameter(ranges.new_zeros(d))
-        self.tilt = Parameter(ranges.new_zeros(d, d))
-        self.warp = Warp(ranges)
+        self.log_scale = Parameter(spans.new_zeros(()))
+        self.log_lengths = Parameter(spans.new_zeros(d))
+        self.tilt = Parameter(spans.new_zeros(d, d))
+        self.warp = Warp(spans)
         self.typical = math.log(d) / 2  # log length: distances grow with the dimension
         self.leeway = 0.0
 
     @classmethod
-    def restored(cls, ranges: Ranges, saved: Mapping[str, Tensor]) -> "Prior":
-        prior = cls(saved["kernel"].new_tensor(list(ranges.values())))
+    def restored(cls, saved: Mapping[str, Tensor]) -> "Prior":
+        prior = cls(saved["spans"])
         vector_to_parameters(saved["kernel"], prior.parameters())
         prior.leeway = float(saved["leeway"])
         return prior

@@ -7,7 +7,6 @@ does, and otherwise undecided.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +19,13 @@ from kit.smoothed.box import Box
 from kit.smoothed.certificate import Certificate
 from kit.smoothed.checks import Requirement, require_surface
 from kit.smoothed.dataset import describe
-from kit.smoothed.surface import Array, Prediction, Surface
+from kit.smoothed.designs import unit_design
+from kit.smoothed.ranges import Array
+from kit.smoothed.surface import Prediction, Surface
 
 VERDICTS = ("safe", "unsafe", "undecided")
 SURVEY = 2**13  # points that measure the shares
-STEPS = 2_000  # along one parameter
+STEPS = 8_000  # along one parameter
 
 
 class Stretch(NamedTuple):
@@ -35,7 +36,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Region(Tabular):
-    """Where a requirement holds. The intervals are the `certificate`'s, or else credible ones."""
+    """Where a requirement holds. The intervals are the surface's, widened by any `certificate`."""
 
     surface: Surface
     requirement: Requirement
@@ -51,9 +52,10 @@ class Region(Tabular):
         guess = self.surface.predict(points, level=self.level)
         if self.certificate is None:
             return guess
-        error = self.certificate.error
-        lower, upper = (arguments.read_only((guess.mean + e).clip(0, 1)) for e in (-error, error))
-        return replace(guess, lower=lower, upper=upper)
+        # A certificate excuses a small share of the ranges, and the surface may know which.
+        lower = np.minimum(guess.lower, guess.mean - self.certificate.error).clip(0, 1)
+        upper = np.maximum(guess.upper, guess.mean + self.certificate.error).clip(0, 1)
+        return replace(guess, lower=arguments.read_only(lower), upper=arguments.read_only(upper))
 
     @property
     def basis(self) -> str:
@@ -64,12 +66,18 @@ class Region(Tabular):
     @cached_property
     def shares(self) -> dict[str, float]:
         """How much of the ranges has each verdict, at even points that are always the same."""
-        survey = Box.of(self.surface.data.ranges).even(SURVEY, np.random.default_rng(0))
+        box = Box(self.surface.data.ranges)
+        survey = box.by_volume(
+            unit_design("sobol", SURVEY, len(box.sides), np.random.default_rng(0))
+        )
         verdicts = judge(self.requirement, self.predict(survey))
         return {verdict: float(np.mean(verdicts == i)) for i, verdict in enumerate(VERDICTS)}
 
     def along(self, name: str, at: Mapping[str, float] | None = None) -> list[Stretch]:
-        """The stretches of one parameter's range, with the others held at the values in `at`."""
+        """The stretches of one parameter's range, with the others held at the values in `at`.
+
+        Where the parameter takes whole numbers, a stretch includes both of its ends.
+        """
         ranges, held = self.surface.data.ranges, arguments.parameters(at, '{"gamma": 0.05}')
         for given in [name, *held]:
             if not isinstance(given, str) or given not in ranges:
@@ -81,16 +89,18 @@ class Region(Tabular):
             columns = [values if n == name else np.full(len(values), held[n]) for n in ranges]
             return self.classify(np.column_stack(columns))
 
-        low, high = ranges[name]
-        by_ratio = np.geomspace(low, high, STEPS) if low > 0 else np.zeros(0)
-        values = np.union1d(np.linspace(low, high, STEPS), by_ratio)
+        side = ranges[name]
+        values = np.unique(side.at(np.linspace(0, 1, STEPS)))
         for _ in range(2):  # the second look is a closer one, at each change of verdict
             looked, found = values, verdicts(values)
             changes = np.flatnonzero(found[1:] != found[:-1])
-            values = np.union1d(looked, np.linspace(looked[changes], looked[changes + 1], 100))
-        ends = [low, *((looked[changes] + looked[changes + 1]) / 2).tolist(), high]
-        kinds = found[[*changes, -1]].tolist()
-        return [Stretch(*pair, kind) for pair, kind in zip(pairwise(ends), kinds, strict=True)]
+            closer = np.linspace(looked[changes], looked[changes + 1], 100)
+            values = np.union1d(looked, side.nearest(closer))
+        before, after = looked[changes], looked[changes + 1]
+        if not side.step:
+            before = after = (before + after) / 2
+        lows, highs = [side.low, *after.tolist()], [*before.tolist(), side.high]
+        return list(map(Stretch, lows, highs, found[[*changes, -1]].tolist()))
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
         data = self.surface.data
@@ -112,8 +122,8 @@ def safe_region(
     """Split the ranges into safe, unsafe and undecided, for a bound such as "P>=0.9" or "P<=0.05".
 
     Given a surface, the verdicts rest on its credible intervals at `level`, 0.95 by default.
-    Given its certificate, they rest on the certified error, and inherit its guarantee: no more
-    than 1 − its level of the ranges has a wrong verdict.
+    Given its certificate, they must allow for the certified error as well, and inherit its
+    guarantee: no more than 1 − its level of the ranges has a wrong verdict.
     """
     need = Requirement.read(requirement)
     if not isinstance(surface, Certificate):

@@ -18,13 +18,16 @@ from scipy.special import ndtri
 
 from kit import arguments, statistical
 from kit.ctmc import ReactionNetwork
+from kit.ctmc.network import require_network
 from kit.errors import ArgumentError, no_such
 from kit.expr import Node
 from kit.smoothed.box import Box
 from kit.smoothed.checks import Requirement, fresh, require_surface
 from kit.smoothed.nearest import Cost, Search
+from kit.smoothed.ranges import Array, Range
 from kit.smoothed.repair_result import ParameterRepair, Trial
-from kit.smoothed.surface import Array, Surface
+from kit.smoothed.sampling import ranges_for
+from kit.smoothed.surface import Surface
 
 MISS = 0.02  # the chance that a test turns down a point which has the whole margin
 
@@ -50,21 +53,25 @@ def nearest_safe(
     """Find the least change that makes a requirement such as "P>=0.9" hold, and confirm it.
 
     The start is the model's values, with any in `parameters` replaced. The surface's parameters may
-    move within their ranges, and within `bounds`. The cost is the sum of the "squared" or the
-    "absolute" changes, each as a share of its range and times its entry in `weights`, or 1.
+    move within their ranges, and within `bounds`. A start outside `bounds` is moved even if it is
+    safe. The cost is the sum of the "squared" or the "absolute" changes, each as a share of its
+    range and times its entry in `weights`, or 1.
 
     The chance that an unsafe point is returned is at most `risk`. The repair aims `margin` past the
     threshold q: by default 0.02 √(q(1 − q)). Half the margin takes four times the runs. There are
     at most `tries` tests, counting that of the start, of at most `max_runs` runs each.
     """
     need, ranges = Requirement.read(requirement), require_surface(surface).data.ranges
-    box = Box.for_model(_narrowed(ranges, bounds), model)
+    require_network(model)
     given = arguments.parameters(parameters, '{"beta": 0.2}')
     values = model.values(given)
-    for name in ranges.keys() - values.keys():
+    if foreign := [name for name in ranges if name not in values]:
         raise ArgumentError(
-            f"The surface is for another model. {no_such('parameter', name, values)}"
+            f"The surface is for another model. {no_such('parameter', foreign[0], values)}"
         )
+    limits = _read_bounds(bounds, ranges)
+    box = Box(_narrowed(ranges_for(ranges, model, formula, given), limits))
+    may_stay = all(low <= values[name] <= high for name, (low, high) in limits.items())
     price = Cost.read(ranges, np.array([values[name] for name in ranges]), cost, weights)
     tries, margin = arguments.count(tries, "tries", least=2), _margin(need, margin)
     if not 0 < arguments.number(risk, "risk") <= 0.5:
@@ -94,10 +101,10 @@ def nearest_safe(
         return Trial(point, float(price(x)), found.successes, found.runs, confirmed)
 
     trials = [attempt(price.start)]
-    if not trials[0].confirmed:
+    if not (trials[0].confirmed and may_stay):
         search = Search(surface, need.sign, box, price, generator)
         trials += _close_in(search, attempt, need, margin, trials[0], tries - 1)
-    return ParameterRepair(str(need), risk, tuple(trials), given)
+    return ParameterRepair(str(need), risk, tuple(trials), given, may_stay)
 
 
 def _close_in(
@@ -121,12 +128,13 @@ def _close_in(
         aim = goal if goal > too_low else too_low + shortfall(first)
     while len(trials) < tries:
         x, height = search.cheapest(aim)
-        if any(search.cost(x - old + search.cost.start) < 1e-12 for old in seen):
+        if any(np.allclose(x, old, rtol=1e-6, atol=0) for old in seen):
             break
         seen.append(x)
         trials.append(trial := attempt(x))
         if trial.confirmed:
-            if need.sign * (trial.frequency - need.threshold) <= 2 * margin:
+            snug = need.sign * (trial.frequency - need.threshold) <= 2 * margin
+            if snug or np.array_equal(x, search.points[0]):  # no allowed point is nearer than that
                 break
             enough = min(aim, height)
         elif height < aim:  # that was the best that the surface had to offer
@@ -139,18 +147,29 @@ def _close_in(
     return trials
 
 
-def _narrowed(ranges: arguments.Ranges, bounds: Any) -> arguments.Ranges:
-    allowed = dict(ranges)
+def _read_bounds(bounds: Any, ranges: Mapping[str, Range]) -> dict[str, tuple[float, float]]:
+    limits = {}
     for name, ends in arguments.mapping(bounds, "bounds", '{"beta": (0.1, 0.2)}').items():
         if name not in ranges:
             raise ArgumentError(f"In bounds: {no_such('sampled parameter', name, ranges)}")
-        (low, high), (least, most) = arguments.span(ends, f"bounds[{name!r}]"), ranges[name]
-        if low > most or high < least:
+        limits[name] = arguments.span(ends, f"bounds[{name!r}]")
+    return limits
+
+
+def _narrowed(
+    ranges: Mapping[str, Range], limits: Mapping[str, tuple[float, float]]
+) -> dict[str, Range]:
+    allowed = dict(ranges)
+    for name, (low, high) in limits.items():
+        side = ranges[name]
+        if (part := side.within(low, high)) is None:
+            apart = low > side.high or high < side.low
+            fault = "is outside" if apart else "holds none of the whole numbers of"
             raise ArgumentError(
-                f"bounds[{name!r}] is outside the sampled range, {least:g} to {most:g}. "
+                f"bounds[{name!r}] {fault} the sampled range, {side.low:g} to {side.high:g}. "
                 "Change it, or sample a wider range."
             )
-        allowed[name] = max(low, least), min(high, most)
+        allowed[name] = part
     return allowed
 
 

@@ -31,13 +31,14 @@ class ParameterRepair(Tabular):
     risk: float
     trials: tuple[Trial, ...]
     _given: Mapping[str, float]
+    _may_stay: bool = True  # whether the start is within the bounds
 
     @property
     def status(self) -> Literal["satisfied", "repaired", "unknown"]:
         """Never "infeasible": runs at some points prove nothing about the points between them."""
         if self._best is None:
             return "unknown"
-        return "satisfied" if self.trials[0].confirmed else "repaired"
+        return "satisfied" if self._best is self.trials[0] else "repaired"
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -54,7 +55,8 @@ class ParameterRepair(Tabular):
 
     @property
     def _best(self) -> Trial | None:
-        confirmed = (trial for trial in self.trials if trial.confirmed)
+        allowed = self.trials if self._may_stay else self.trials[1:]
+        confirmed = (trial for trial in allowed if trial.confirmed)
         return min(confirmed, key=lambda trial: trial.cost, default=None)
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
@@ -74,8 +76,9 @@ class ParameterRepair(Tabular):
         if best is first:
             words = f"{self.requirement} already holds: the formula held in {_held(best)}."
             return f"{words}\n{promise}", ["what", "value"], best.parameters.items()
+        outcome = "still holds, within the bounds" if first.confirmed else "now holds"
         words = (
-            f"Repaired, at a cost of {best.cost:.3g}. {self.requirement} now holds.\n"
+            f"Repaired, at a cost of {best.cost:.3g}. {self.requirement} {outcome}.\n"
             f"The formula held in {_held(first)} before, and in {_held(best)} after.\n"
             f"It took {len(self.trials)} tests and {self.runs:,} fresh runs. {promise}"
         )

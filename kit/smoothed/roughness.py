@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from scipy.special import ndtr
 from torch import Tensor
 
-from kit.smoothed.surface import Array
+from kit.smoothed.ranges import Array
 from kit.smoothed.variational import Counts
 
 FEWEST_BLOCKS = 64

@@ -13,10 +13,13 @@ from kit.ctmc.network import require_network
 from kit.errors import ArgumentError, LimitError
 from kit.expr import Node
 from kit.smoothed import cluster, sweeping
+from kit.smoothed.box import Box
 from kit.smoothed.checkpoint import Checkpoint
 from kit.smoothed.chunks import Sweep
 from kit.smoothed.dataset import Dataset, as_names, as_points
 from kit.smoothed.designs import unit_design
+from kit.smoothed.ranges import Array, Range, read_ranges
+from kit.smoothed.thresholds import classify
 from kit.writing import FileName
 
 MAX_POINTS = 10_000_000
@@ -40,19 +43,28 @@ def sample(
 ) -> Dataset:
     """Spread `points` points in all over `ranges`, and count the successes in `runs` runs at each.
 
-    `design` is a regular "grid", a "latin" hypercube or a scrambled "sobol" sequence. `parameters`
-    sets values that do not vary. `device` is "cpu", "cuda" or "auto". A Dask `client` spreads the
+    A range is a pair (low, high), or a `range(...)` of whole numbers. An initial count, and a
+    threshold that is compared with a count, take whole numbers in any case. `design` is a scrambled
+    "sobol" sequence or a "latin" hypercube, which both reach every decade of a range, or an evenly
+    spaced "grid".
+
+    `parameters` sets values that do not vary, and `horizon` ends an unbounded formula.
+    `device` is "cpu", "cuda" or "auto". A Dask `client` spreads the
     work over its cluster. `checkpoint` names a file that keeps the work done so far, so that the
     same call resumes it. The same `rng` gives the same data whatever the `threads` or workers.
     """
-    box, points = arguments.ranges(ranges), arguments.count(points, "points")
+    sides = ranges_for(ranges, model, formula, parameters)
+    points = arguments.count(points, "points")
     if points > MAX_POINTS:
         raise LimitError(f"{points:,} points is past the limit of {MAX_POINTS:,}. Ask for fewer.")
     generator, journal = _begin(rng, client, checkpoint)
-    low, high = np.array(list(box.values())).T
-    x = (low + (high - low) * unit_design(design, points, len(box), generator)).clip(low, high)
-    sweep = _sweep(model, formula, list(box), runs, parameters, horizon, generator, threads, device)
-    return Dataset(sweep.names, x, sweeping.count(sweep, x, client, journal), runs, ranges=box)
+    if journal and journal.version == 1:
+        x = _even_design(ranges, design, points, generator)
+    else:
+        x = Box(sides).design(design, points, generator)
+    names = list(sides)
+    sweep = _sweep(model, formula, names, runs, parameters, horizon, generator, threads, device)
+    return Dataset(sweep.names, x, sweeping.count(sweep, x, client, journal), runs, sides)
 
 
 def sample_at(
@@ -75,7 +87,33 @@ def sample_at(
     sweep = _sweep(model, formula, names, runs, parameters, horizon, generator, threads, device)
     if not len(x := as_points(points, sweep.names)):
         raise ArgumentError("There are no points. Give at least one.")
-    return Dataset(sweep.names, x, sweeping.count(sweep, x, client, journal), runs)
+    successes = sweeping.count(sweep, x, client, journal)
+    data = Dataset(sweep.names, x, successes, runs)
+    sides = ranges_for(data.ranges, model, formula, parameters)
+    for (name, side), column in zip(sides.items(), x.T, strict=True):
+        step = side.step if side.allows(column).all() else 0  # the points are the user's choice
+        sides[name] = Range(*data.ranges[name], step, side.jumps, side.scale)
+    return Dataset(sweep.names, x, successes, runs, sides)
+
+
+def ranges_for(
+    ranges: arguments.Ranges,
+    model: ReactionNetwork,
+    formula: str | Node,
+    parameters: Mapping[str, float] | None,
+) -> dict[str, Range]:
+    """The `ranges` that a user gave, in whole numbers where the model or formula calls for it."""
+    sides, fixed = read_ranges(ranges), arguments.parameters(parameters, '{"gamma": 0.05}')
+    require_network(model)
+    return classify(sides, model, stl.parse(formula), fixed)
+
+
+def _even_design(
+    ranges: arguments.Ranges, design: str, points: int, rng: np.random.Generator
+) -> Array:
+    """The points of a sweep whose checkpoint is of version 1, which knew no decades."""
+    low, high = np.array(list(arguments.ranges(ranges).values())).T
+    return (low + (high - low) * unit_design(design, points, len(low), rng)).clip(low, high)
 
 
 def _begin(

@@ -1,5 +1,6 @@
 """How near a surface comes to the truth, and whether its intervals own up to the difference."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from kit.smoothed.surface import Surface
 from kit.statistical.intervals import clopper_pearson
 
 TEST_RUNS = 1_000
-LEAST_SLACK = 1e-4
+TAIL = 0.001  # a truth this near to 0 or 1 is in a tail
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +31,14 @@ class Reference:
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """The last three are the paper's, which judges by frequencies in 1,000 test runs a point."""
+    """`width`, `mse` and `acc` are the paper's, which judges by 1,000 test runs at each point."""
 
     rmse: float  # against the truth
     coverage: float  # the share of 95% intervals that hold the truth
     width: float  # their mean width, which the paper calls Unc
     mse: float  # against the frequencies
     acc: float  # the share of intervals that meet the frequency's own 95% interval
+    tail_coverage: float  # coverage where the truth is in a tail, or nan if it never is
 
     def __repr__(self) -> str:
         return (
@@ -46,22 +48,26 @@ class Score:
 
 
 def score(surface: Surface, reference: Reference, *, rng: arguments.Seed = 0) -> Score:
-    """An interval covers if it comes within two standard errors of the truth, or within 0.0001.
+    """Mark a `surface` against the true probabilities in a `reference`.
 
-    The test frequencies are binomial draws from the true probabilities.
+    An interval covers if it holds the truth, or comes within two standard errors of a simulated
+    one. The test frequencies are binomial draws from the truth, made with `rng`.
     """
     if not isinstance(surface, Surface) or not isinstance(reference, Reference):
         raise ArgumentError("score takes a surface from fit, and Reference(points, probability).")
     guess, truth = surface.predict(reference.points), np.ravel(reference.probability)
     if truth.shape != guess.mean.shape or not ((truth >= 0) & (truth <= 1)).all():
         raise ArgumentError("The reference needs one probability, from 0 to 1, for each point.")
-    slack = np.maximum(LEAST_SLACK, 2 * np.asarray(reference.error))
+    slack = 2 * np.asarray(reference.error)
+    covered = (guess.lower <= truth + slack) & (truth - slack <= guess.upper)
+    in_tails = covered[np.minimum(truth, 1 - truth) <= TAIL]
     k = arguments.generator(rng).binomial(TEST_RUNS, truth)
     low, high = np.reshape([clopper_pearson(count, TEST_RUNS, 0.95) for count in k], (-1, 2)).T
     return Score(
         rmse=float(np.sqrt(np.mean((guess.mean - truth) ** 2))),
-        coverage=float(np.mean((guess.lower <= truth + slack) & (truth - slack <= guess.upper))),
+        coverage=float(covered.mean()),
         width=float(np.mean(guess.upper - guess.lower)),
         mse=float(np.mean((guess.mean - k / TEST_RUNS) ** 2)),
         acc=float(np.mean((guess.lower <= high) & (low <= guess.upper))),
+        tail_coverage=float(in_tails.mean()) if in_tails.size else math.nan,
     )

@@ -5,6 +5,7 @@ gives a Gaussian belief about g(θ), with mean m and variance v. Then
 
     the expected probability is Φ(m / √(1 + v)),   and the interval is Φ(m ± z√v).
 
+That interval is then widened wherever the runs cannot vouch for it: see `resolution.py`.
 Each learner is a module named after its method, with two functions:
 
     train(data, device, rng, watch) → Posterior,   restore(data, arrays, device) → Posterior.
@@ -12,23 +13,24 @@ Each learner is a module named after its method, with two functions:
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from types import ModuleType
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from kit import arguments, progress
 from kit.arguments import read_only
 from kit.errors import ArgumentError
 from kit.smoothed.dataset import Dataset, as_points, describe
+from kit.smoothed.ranges import Array
+from kit.smoothed.resolution import Band, Resolution
 from kit.writing import FileName
 
 METHODS = ("svgp", "ep", "bnn")
-
-Array = NDArray[np.float64]
 
 
 class Posterior(Protocol):
@@ -77,26 +79,51 @@ class Surface:
 
     def latent(self, points: ArrayLike) -> tuple[Array, Array]:
         """The mean and variance of g, the probability on the probit scale."""
-        return self.posterior.latent(as_points(points, self.data.names))
+        return self.posterior.latent(self.data.equivalent(as_points(points, self.data.names)))
 
     def predict(
         self, points: ArrayLike, *, level: float = 0.95, extrapolate: bool = False
     ) -> Prediction:
-        """`points` is (n, d). Outside the sampled ranges no data can speak, so you must ask."""
+        """The probability at each of the `points`, with an interval that holds it at `level`.
+
+        `points` has a row for each, and a column for each of `data.names`. Outside the ranges, or
+        between the values of a parameter that takes whole numbers, no run can speak. Such a point
+        is an error, unless `extrapolate` is true.
+        """
         x, level = as_points(points, self.data.names), arguments.level(level, "level")
-        for (name, (low, high)), column in zip(self.data.ranges.items(), x.T, strict=True):
+        if not extrapolate:
+            self._require_sampled(x)
+        mean, lower, upper = map(read_only, self._resolution.band(self.data.equivalent(x), level))
+        return Prediction(mean, lower, upper, level)
+
+    def _require_sampled(self, x: Array) -> None:
+        for (name, side), column in zip(self.data.ranges.items(), x.T, strict=True):
+            low, high = side
             rounding = 1e-6 * (high - low)
-            outside = column[(column < low - rounding) | (column > high + rounding)]
-            if outside.size and not extrapolate:
+            least = low - min(
+                rounding, 1e-6 * abs(low) or rounding
+            )  # it may be many decades smaller
+            outside = column[(column < least) | (column > high + rounding)]
+            if outside.size:
                 raise ArgumentError(
                     f"{name} = {outside[0]:g} is outside the sampled range, {low:g} to {high:g}. "
                     "Sample a wider range, or pass extrapolate=True to accept a guess."
                 )
-        m, v = self.latent(x)
+            if (between := column[~side.allows(column.clip(low, high))]).size:
+                raise ArgumentError(
+                    f"{name} takes whole numbers, {side.step} apart, and {between[0]:g} is not one "
+                    f"of them. Ask about {side.nearest(between[0]):g} instead."
+                )
+
+    @cached_property
+    def _resolution(self) -> Resolution:
+        return Resolution(as_learned(self.data), self._credible)
+
+    def _credible(self, x: Array, level: float) -> Band:
+        m, v = self.posterior.latent(x)
         mean, spread = ndtr(m / np.sqrt(1 + v)), ndtri((1 + level) / 2) * np.sqrt(v)
         # Far out in a tail the posterior is so lopsided that its mean passes the interval's end.
-        lower, upper = np.minimum(ndtr(m - spread), mean), np.maximum(ndtr(m + spread), mean)
-        return Prediction(read_only(mean), read_only(lower), read_only(upper), level)
+        return Band(mean, mean, mean).hull(ndtr(m - spread), ndtr(m + spread))
 
     def save(self, path: FileName, *, overwrite: bool = False) -> None:
         """Write the surface and its data to a .npz file, which `kit.load` reads."""
@@ -148,6 +175,13 @@ def learner(method: str) -> ModuleType:
     return import_module(f"kit.smoothed.{method}")
 
 
+def as_learned(data: Dataset) -> Dataset:
+    """The data as a learner sees it, with one value of a threshold for each stair."""
+    if np.array_equal(x := data.equivalent(data.points), data.points):
+        return data
+    return Dataset(data.names, x, data.successes, data.runs, data.ranges)
+
+
 def _train(
     data: Dataset,
     method: str,
@@ -164,7 +198,7 @@ def _train(
     from kit.smoothed import devices
 
     train, history = learner(method).train, list[float]()
-    chosen = devices.choose(device, points=len(data))
+    chosen, generator = devices.choose(device, points=len(data)), arguments.generator(rng)
 
     def surface(posterior: Posterior) -> Surface:
         return Surface(data, method, str(chosen), posterior, tuple(history))
@@ -178,4 +212,4 @@ def _train(
 
     quiet = watch is not None or progress.QUIET.get()  # a watcher shows progress its own way
     with progress.bar(desc="Fitting", unit="steps", unit_scale=False, disable=quiet) as bar:
-        return surface(train(data, chosen, arguments.generator(rng), report, **options))
+        return surface(train(as_learned(data), chosen, generator, report, **options))

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from kit.smoothed import minibatch
-from kit.smoothed.dataset import Dataset
-from kit.smoothed.prior import Prior
+from kit.smoothed.dataset import Dataset, merge_repeats
+from kit.smoothed.prior import Prior, spans
 from kit.smoothed.roughness import roughness
 from kit.smoothed.surface import Watch
 from kit.smoothed.tuning import admit_doubt, choose_inducing, scan, tune
@@ -58,7 +58,7 @@ def train(data: Dataset, device: torch.device, rng: np.random.Generator, watch: 
                 report(model)
         return model
 
-    prior, model = Prior(counts.x.new_tensor(list(data.ranges.values()))), None
+    prior, model = Prior(counts.x.new_tensor(spans(data))), None
     scan(prior, counts.take(slice(SCAN_POINTS)))
     for size in sizes(total):
         most = min(max(256, round(16 * size**0.3)), 1_024)  # tuning is cubic in this
@@ -81,7 +81,7 @@ def train(data: Dataset, device: torch.device, rng: np.random.Generator, watch: 
 
 def restore(data: Dataset, arrays: Mapping[str, np.ndarray], device: torch.device) -> SparseGP:
     saved = {k: torch.tensor(v, dtype=torch.float64, device=device) for k, v in arrays.items()}
-    model = SparseGP(Prior.restored(data.ranges, saved), saved["inducing"])
+    model = SparseGP(Prior.restored(saved), saved["inducing"])
     model.believe(saved["precision"], saved["shift"])
     model.roughness = float(saved["roughness"])
     return model
@@ -89,10 +89,7 @@ def restore(data: Dataset, arrays: Mapping[str, np.ndarray], device: torch.devic
 
 def shuffled(data: Dataset, device: torch.device, rng: np.random.Generator) -> Counts:
     """The counts with repeated points merged, in a random order that favours many runs."""
-    x, k, runs = data.points, data.successes.astype(float), data.runs.astype(float)
-    if all(len(np.unique(column)) < len(x) for column in x.T):
-        x, same = np.unique(x, axis=0, return_inverse=True)
-        k, runs = np.bincount(same.ravel(), k), np.bincount(same.ravel(), runs)
+    x, k, runs = merge_repeats(data)
     kept = np.minimum(1, MAX_RUNS / runs)
     order = np.argsort(rng.exponential(size=len(x)) / np.sqrt(runs))
     columns = x, k * kept, (runs - k) * kept

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr
 from scipy.stats import binom, norm
 
-from kit.smoothed.surface import Array
+from kit.smoothed.ranges import Array
 
 Belief = tuple[float, float]  # a Gaussian's mean and variance
 Z = np.linspace(-8, 8, 1601)  # a fine grid on the standard bell

@@ -10,7 +10,8 @@ from numpy.random import Generator
 from scipy.stats import binom, norm
 
 from kit.ctmc import ReactionNetwork
-from kit.smoothed.surface import Array, Surface
+from kit.smoothed.ranges import Array
+from kit.smoothed.surface import Surface
 from kit.statistical import sprt
 
 # The lessons list these functions, so they are wrapped to fit a narrow window.

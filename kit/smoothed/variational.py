@@ -23,7 +23,7 @@ from torch import Tensor
 from torch.linalg import solve_triangular
 from torch.special import log_ndtr
 
-from kit import progress
+from kit import interrupts, progress
 from kit.smoothed.prior import Prior
 
 JITTER = 1e-8
@@ -103,7 +103,7 @@ class SparseGP(gpytorch.models.ApproximateGP):
 
     @torch.no_grad()
     def __init__(self, prior: Prior, inducing: Tensor) -> None:
-        with inducing.device:
+        with interrupts.deferred(), inducing.device:
             q = gpytorch.variational.NaturalVariationalDistribution(len(inducing))
             strategy = gpytorch.variational.VariationalStrategy(
                 self, inducing, q, learn_inducing_locations=False, jitter_val=JITTER
@@ -194,6 +194,7 @@ class SparseGP(gpytorch.models.ApproximateGP):
     def arrays(self) -> dict[str, np.ndarray]:
         tensors = {
             "kernel": torch.nn.utils.parameters_to_vector(self.prior.parameters()),
+            "spans": self.prior.warp.spans,
             "leeway": self.inducing.new_tensor(self.prior.leeway),
             "inducing": self.inducing,
             "precision": self.precision,

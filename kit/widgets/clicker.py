@@ -1,6 +1,7 @@
 """A smoothed curve that is built up click by click."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from kit.plots.clicks import clickable_curve
 from kit.plots.scale import Scale
 from kit.plots.svg import Picture
 from kit.smoothed import Dataset, Prediction, Surface
+from kit.smoothed.sampling import ranges_for
 from kit.widgets.panel import Panel
 
 PLACES = 60  # a click goes to the nearest of these, where its runs join any earlier ones
@@ -39,15 +41,17 @@ class SimulationClicker(Panel):
         horizon: float | None = None,
         rng: arguments.Seed = None,
     ) -> None:
-        self.ranges = arguments.ranges(ranges)
-        (self.name, (low, high)), *others = self.ranges.items()
+        self.ranges = ranges_for(ranges, model, formula, parameters)
+        (self.name, self._side), *others = self.ranges.items()
+        low, high = self._side
         if others or low == high:
             raise ArgumentError(
                 f"Clicking needs one parameter with two different ends, not {listing(self.ranges)} "
                 f"as given. Hold the others with parameters=, or use sample and SurfaceExplorer."
             )
-        self._scale, self._truth = Scale.over(low, high), bands.known(exact, [self.name])
-        self._places, self._rng = self._scale.spread(PLACES), arguments.generator(rng)
+        self._scale = replace(Scale.over(low, high), whole=self._side.whole)
+        self._places = np.unique(self._side.snapped(self._scale.spread(PLACES)))
+        self._truth, self._rng = bands.known(exact, [self.name]), arguments.generator(rng)
         self._sample = partial(
             smoothed.sample_at, model, formula, [self.name], parameters=parameters, horizon=horizon
         )
@@ -57,7 +61,8 @@ class SimulationClicker(Panel):
         sizes = {
             f"{n:,}": str(n) for n in sorted({10, 50, 200, 1000, arguments.count(runs, "runs")})
         }
-        self.place = self.dial(self.name, self._scale, self._places[PLACES // 2], PLACES - 1)
+        count = len(self._places)
+        self.place = self.dial(self.name, self._scale, self._places[count // 2], max(count - 1, 1))
         self.runs = self.menu("Runs at each", sizes, str(int(runs)))
         self.scale = self.menu("Scale", {"0 to 1": "whole", "close up": "close"}, "whole")
         self.alone = self.checkbox("Each point's own interval", False)
@@ -75,7 +80,7 @@ class SimulationClicker(Panel):
     def add(self, value: float) -> None:
         """Simulate at the place nearest to `value`."""
         value = np.clip(arguments.number(value, "value"), self._scale.low, self._scale.high)
-        place = round(float(self._scale.share(value)) * (PLACES - 1))
+        place = int(abs(self._scale.share(self._places) - self._scale.share(value)).argmin())
         self._simulate([place])
         with self.quietly():
             self.place.value = self._places[place]
@@ -85,7 +90,7 @@ class SimulationClicker(Panel):
         """Simulate at ten places, each as far as can be from the runs so far."""
         runs, chosen = self._runs.copy(), []
         for _ in range(SPREAD):
-            distances = abs(np.arange(PLACES)[:, None] - np.flatnonzero(runs > runs.min()))
+            distances = abs(np.arange(len(runs))[:, None] - np.flatnonzero(runs > runs.min()))
             chosen.append(int(distances.min(axis=1, initial=PLACES).argmax()))
             runs[chosen[-1]] += int(self.runs.value)
         self._simulate(chosen)
@@ -96,7 +101,7 @@ class SimulationClicker(Panel):
         self.refresh()
 
     def _forget(self) -> None:
-        self._successes, self._runs = np.zeros((2, PLACES), int)
+        self._successes, self._runs = np.zeros((2, len(self._places)), int)
         self.data: Dataset | None = None
         self.surface: Surface | None = None
         self._guess: Prediction | None = None
@@ -110,7 +115,7 @@ class SimulationClicker(Panel):
         columns = self._places[used], self._successes[used], self._runs[used]
         self.data = Dataset([self.name], *columns, ranges=self.ranges)
         self.surface = smoothed.fit(self.data, method="ep", rng=0)
-        guess = self.surface.predict(self._scale.spread(bands.POINTS))
+        guess = self.surface.predict(self._side.snapped(self._scale.spread(bands.POINTS)))
         self._before, self._guess = self._guess, guess
         self._news = (
             f"{new.successes.sum():,} of {new.runs.sum():,} new runs satisfied the formula."
@@ -135,8 +140,9 @@ class SimulationClicker(Panel):
         if not (self.surface and self._guess):
             return "No runs yet. Click in the chart, or move the slider and press Simulate here."
         widths = [f"{np.mean(g.upper - g.lower):#.3g}" for g in (self._guess, self._before) if g]
+        here = float(self._side.snapped(self.place.value))
         return (
             f"{self._news} With {self._runs.sum():,} in all, the band's mean width is "
             f"{', and it was '.join(widths)}.\n"
-            f"At {self.name} = {self.place.value:.3g}: {self.surface.predict([self.place.value])}"
+            f"At {self.name} = {here:.{3 if here % 1 else 12}g}: {self.surface.predict([here])}"
         )

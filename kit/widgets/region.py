@@ -11,11 +11,12 @@ from kit import plots, smoothed
 from kit.plots.svg import Picture
 from kit.smoothed import Certificate, ParameterRepair, Surface
 from kit.smoothed.checks import Requirement
-from kit.smoothed.surface import Array
+from kit.smoothed.ranges import Array
 from kit.widgets.surface import SlicePanel
 
 RARE = (0.0001, 0.001, 0.002, 0.005)
 THRESHOLDS = {*RARE, *(k / 100 for k in range(1, 100)), *(round(1 - q, 4) for q in RARE)}
+REMEMBERED = 128  # a picture also asks about some points near each edge
 
 
 class SafeRegionExplorer(SlicePanel):
@@ -66,7 +67,9 @@ class _Remembering:
 
     def __init__(self, surface: Surface) -> None:
         self._surface, columns = surface, len(surface.data.names)
-        self._latent = lru_cache(8)(lambda x: surface.latent(np.frombuffer(x).reshape(-1, columns)))
+        self._latent = lru_cache(REMEMBERED)(
+            lambda x: surface.latent(np.frombuffer(x).reshape(-1, columns))
+        )
 
     def latent(self, x: Array) -> tuple[Array, Array]:
         return self._latent(x.tobytes())

@@ -34,13 +34,22 @@ class SlicePanel(Panel):
         loose = [name for name in free if name not in arguments.mapping(at, "at", '{"k": 1}')]
         start = Slice(data, max(min(len(asked or loose), most), least), axes, at)
         choices = {name: name for name in dict.fromkeys([*free, *start.axes])}
-        self._axes = [*start.axes, ""][:2]
+        self._axes, self._ranges = [*start.axes, ""][:2], data.ranges
         self.across = self.menu("Across", choices, self._axes[0], self._turn)
         flat = {"probability": ""} if least == 1 else {}
         self.up = self.menu("Up", choices | flat, self._axes[1], self._turn)
-        self.sliders = {n: self.dial(n, scale_of(data, n), start.held.get(n)) for n in free}
+        self.sliders = {name: self._slider(data, name, start.held.get(name)) for name in free}
         self._hide_sliders()
         return [self.across, self.up][:most] + list(self.sliders.values()) if len(free) > 1 else []
+
+    def _slider(self, data: Dataset, name: str, value: float | None) -> Widget:
+        scale, side = scale_of(data, name), data.ranges[name]
+        if not side.whole or scale.logarithmic:
+            return self.dial(name, scale, value)
+        value = float(side.snapped(scale.value(0.5) if value is None else value))
+        slider = self.slider(name, value, *side.stair(side), whole=True)
+        slider.step = side.step
+        return slider
 
     @property
     def axes(self) -> list[str]:
@@ -48,7 +57,8 @@ class SlicePanel(Panel):
 
     @property
     def at(self) -> dict[str, float]:
-        return {name: dial.value for name, dial in self.sliders.items() if name not in self._axes}
+        held = {name: dial.value for name, dial in self.sliders.items() if name not in self._axes}
+        return {name: float(self._ranges[name].snapped(value)) for name, value in held.items()}
 
     def _turn(self) -> None:
         """Choosing the other axis's parameter swaps the two."""

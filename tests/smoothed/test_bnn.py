@@ -18,7 +18,7 @@ def small_problem(parameters=2, points=40):
     x = rng.uniform(0.1, 2, (points, parameters))
     k = rng.binomial(10, ndtr(3 * np.log(x[:, 0]) - 1)).astype(float)
     counts = Counts(*map(torch.tensor, (x, k, 10 - k)))
-    start = network.draw(counts.x.new_tensor([[0.1, 2]] * parameters), counts.x, 3, 1.0, rng)
+    start = network.draw(counts.x.new_tensor([[0.1, 1.9, 19]] * parameters), counts.x, 3, 1.0, rng)
     *_, (fitted, covariance) = prefit.prefit(start, counts, rng)
     return counts, bnn.Belief(fitted, fitted.weights, covariance)
 

@@ -62,7 +62,7 @@ def test_intervals_cover_awkward_functions(method, function, x, runs, most_width
     """One data set stands for many here, so the level is high."""
     surface, truth = fit(counts_of(function, x, runs), method=method, rng=1), function(x)
     wide, usual = surface.predict(x, level=0.999), surface.predict(x)
-    assert np.mean((wide.lower <= truth + 1e-4) & (truth - 1e-4 <= wide.upper)) >= 0.97
+    assert np.mean((wide.lower <= truth) & (truth <= wide.upper)) >= 0.97
     assert np.mean(usual.upper - usual.lower) <= most_width
 
 

@@ -6,7 +6,7 @@ import torch
 from scipy.special import expit
 from torch.overrides import TorchFunctionMode
 
-from kit.smoothed import Dataset, devices, fit, minibatch, svgp, variational
+from kit.smoothed import Dataset, fit, minibatch, svgp, variational
 
 CPU = torch.device("cpu")
 X = np.random.default_rng(0).uniform(0.1, 2, (12_000, 2))
@@ -90,15 +90,6 @@ def test_a_pass_never_waits_for_the_card_and_holds_one_minibatch_at_a_time():
         minibatch.sampled_precision(model, counts.x, curvatures, variances, rng)
     assert customs.waits == 0
     assert customs.largest <= 3 * len(X)
-
-
-@pytest.mark.parametrize(
-    ("cards", "points", "expected"), [(1, 500, "cpu"), (1, 10**6, "cuda"), (0, 10**6, "cpu")]
-)
-def test_auto_takes_a_card_only_for_a_large_fit(monkeypatch, cards, points, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cards > 0)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: cards)
-    assert devices.choose("auto", points=points).type == expected
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")

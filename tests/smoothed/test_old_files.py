@@ -1,6 +1,6 @@
 """Files that earlier versions saved must open whole. Add to `saved`, and never make it again.
 
-The counts in it are simulated. `expected.json` holds what each surface predicted before saving.
+The counts in it are simulated. `expected.json` holds what each learner believed before saving.
 The network is narrower than `fit` would make it, to keep its file small.
 """
 
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import kit
 from kit import ctmc, smoothed, statistical
@@ -35,6 +36,8 @@ def test_a_data_set(version):
     require_the_data(kit.load(SAVED / version / "data.csv"), version)
     require_the_data(data := kit.load(SAVED / version / "data.npz"), version)
     assert dict(data.ranges) == {"a": (-1, 1), "β": (0.01, 10)}
+    side = data.ranges["a"]
+    assert (side.step, side.jumps) == {"1": (0, "nowhere"), "2": (1, "floor")}[version]
 
 
 @pytest.mark.parametrize(
@@ -49,8 +52,13 @@ def test_a_surface_predicts_what_it_did(version, method):
     assert (surface.method, len(surface.history)) == (method, was["steps"])
     guess = surface.predict(EXPECTED[version]["points"])
     tolerance = 1e-4 if method == "plain" else 1e-7  # the plain recipe is in single precision
-    for part in "mean", "lower", "upper":
-        assert getattr(guess, part) == pytest.approx(was[part], abs=tolerance)
+    assert guess.mean == pytest.approx(was["mean"], abs=tolerance)
+    # The file holds the learner's belief. `predict` may widen its interval, and never narrows it.
+    m, v = surface.latent(EXPECTED[version]["points"])
+    for ends, part in zip(norm.interval(0.95, m, np.sqrt(v)), ["lower", "upper"], strict=True):
+        assert norm.cdf(ends) == pytest.approx(was[part], abs=tolerance)
+    assert (guess.lower <= np.add(was["lower"], tolerance)).all()
+    assert (guess.upper >= np.subtract(was["upper"], tolerance)).all()
 
 
 @pytest.mark.parametrize("version", sorted(EXPECTED))
@@ -66,3 +74,20 @@ def test_a_finished_checkpoint_needs_no_simulation(version, tmp_path, monkeypatc
         checkpoint=shutil.copy(SAVED / version / "sweep.checkpoint", tmp_path),
     )
     assert data.successes.tolist() == EXPECTED[version]["successes"]
+
+
+@pytest.mark.parametrize("version", sorted(EXPECTED))
+def test_an_unfinished_sweep_over_decades_goes_on_at_the_points_that_it_began(version, tmp_path):
+    """Version 1 spread them evenly, and took any value for a threshold."""
+    data = smoothed.sample(
+        ctmc.parse("-> N; k; k = 1; c = 1"),
+        "G[0,0.01] N <= c",
+        ranges={"k": (0.001, 1000), "c": (0, 8)},
+        points=8,
+        runs=300,
+        checkpoint=shutil.copy(SAVED / version / "unfinished.checkpoint", tmp_path),
+    )
+    was = kit.load(SAVED / version / "finished.npz")
+    assert data.points == pytest.approx(was.points)
+    assert data.successes.tolist() == was.successes.tolist()
+    assert smoothed.fit(data, rng=1).predict([5, 2.5]).mean > 0.5

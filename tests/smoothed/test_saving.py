@@ -149,8 +149,10 @@ def test_no_changed_byte_changes_the_data_unnoticed():
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        ({"version": 2, "arrays": None}, {}, "version 2.*Upgrade"),
+        ({"version": 3, "arrays": None}, {}, "version 3.*Upgrade"),
         ({"version": "one"}, {}, "damaged"),
+        ({"steps": [[0, "sideways", 1]]}, {}, "damaged"),
+        ({"steps": [[1, "floor", 0]]}, {}, "damaged"),
         ({"format": "other"}, {}, "another format"),
         ({"kind": "plot"}, {}, "neither a data set"),
         ({"names": ["a"]}, {}, "damaged"),

@@ -16,10 +16,17 @@ def test_the_scores_of_truths_at_known_distances(surface):
     guess = surface.predict(x)
     truth = guess.upper + np.array([0, 0.00005, 0.003, 0.2])
     exact = smoothed.score(surface, smoothed.Reference(x, truth))
-    assert exact.coverage == 0.5
+    assert exact.coverage == 0.25  # a near miss is a miss
+    assert np.isnan(exact.tail_coverage)
     assert exact.rmse == pytest.approx(np.linalg.norm(truth - guess.mean) / 2)
     assert exact.width == pytest.approx(np.mean(guess.upper - guess.lower))
     assert smoothed.score(surface, smoothed.Reference(x, truth, error=0.002)).coverage == 0.75
+
+
+def test_coverage_in_the_tails_counts_only_truths_near_0_or_1():
+    never = smoothed.fit(smoothed.Dataset("x", np.linspace(0, 1, 50), [0] * 50, 2_000), rng=1)
+    found = smoothed.score(never, smoothed.Reference([[0.5]] * 4, [0, 0.0009, 0.9995, 0.3]))
+    assert (found.coverage, found.tail_coverage) == pytest.approx((1 / 4, 1 / 3))
 
 
 def test_the_papers_scores_are_those_of_binomial_test_runs(surface):

@@ -22,7 +22,7 @@ BETAS, GAMMAS = {"beta": (0.005, 0.3)}, {"gamma": (0.005, 0.2)}
 def scores(surface, x, truth):
     """Root mean square error, coverage and mean width."""
     guess = surface.predict(x)
-    covered = (guess.lower <= truth + 1e-4) & (truth - 1e-4 <= guess.upper)
+    covered = (guess.lower <= truth) & (truth <= guess.upper)
     width = np.mean(guess.upper - guess.lower)
     return np.sqrt(np.mean((guess.mean - truth) ** 2)), covered.mean(), width
 
@@ -136,7 +136,9 @@ def test_the_closed_form_step_is_gpytorchs_natural_gradient_step():
     data = counts_of(wave, np.linspace(0, 1, 60), 30)
     x, k = torch.tensor(data.points), torch.tensor(data.successes, dtype=torch.float64)
     counts = variational.Counts(x, k, 30 - k)
-    ours, stock = (variational.SparseGP(Prior(x.new_tensor([[0, 1]])), x[::8]) for _ in range(2))
+    ours, stock = (
+        variational.SparseGP(Prior(x.new_tensor([[0, 1, 100]])), x[::8]) for _ in range(2)
+    )
     for model in ours, stock:
         model.condition(model.features(x), variational.first_sites(counts))
 
@@ -237,7 +239,7 @@ def test_an_error_that_neighbours_share_is_measured_from_single_runs():
 def test_the_evidence_for_another_kernel_is_that_of_gaussian_regression():
     rng = np.random.default_rng(0)
     x, y = torch.tensor(rng.random((12, 2))), torch.tensor(rng.normal(size=12))
-    precision, ranges = torch.tensor(rng.uniform(1, 9, 12)), x.new_tensor([[0, 1], [0, 1]])
+    precision, ranges = torch.tensor(rng.uniform(1, 9, 12)), x.new_tensor([[0, 1, 100]] * 2)
     model = variational.SparseGP(Prior(ranges), x)
     model.condition(model.features(x), variational.Sites(precision, precision * y))
     gaps = []
@@ -255,7 +257,7 @@ def test_the_evidence_for_another_kernel_is_that_of_gaussian_regression():
 
 def test_a_warp_keeps_the_order_and_the_ends_whatever_it_learns():
     rng, x = np.random.default_rng(0), torch.linspace(0.01, 50, 500, dtype=torch.float64)[:, None]
-    warp = Warp(x[[0, -1]].T).requires_grad_(False)
+    warp = Warp(x.new_tensor([[0.01, 49.99, 4999]])).requires_grad_(False)
     for _ in range(50):
         for numbers in warp.parameters():
             numbers.copy_(torch.tensor(rng.uniform(-7, 7, numbers.shape)))

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tqdm
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -222,7 +221,7 @@ def test_the_same_sweep_may_be_spelled_another_way(spy, path):
         (b"\xff\x00", "not a checkpoint"),
         (b"[1, 2]", "not a checkpoint"),
         (b'{"format": "uncertainty-kit checkpoint", "version": 1}', "damaged"),
-        (b'{"format": "uncertainty-kit checkpoint", "version": 2}', "version 2.*Upgrade"),
+        (b'{"format": "uncertainty-kit checkpoint", "version": 3}', "version 3.*Upgrade"),
     ],
 )
 def test_any_other_file_is_left_alone(path, content, message):
@@ -252,8 +251,8 @@ def test_a_mistaken_call_leaves_no_checkpoint(path):
 
 def test_one_bar_follows_the_sweep_from_where_it_stopped(spy, path, monkeypatch):
     spy.interrupt(5, checkpoint=path)
-    real = tqdm.tqdm
-    monkeypatch.setattr(tqdm, "tqdm", lambda **o: real(**o | {"delay": 0, "mininterval": 0}))
+    real = progress.bar
+    monkeypatch.setattr(progress, "bar", lambda **o: real(**o, delay=0, mininterval=0))
     with redirect_stderr(shown := io.StringIO()), redirect_stdout(shown):
         sample(**SWEEP, checkpoint=path)
     frames = [frame for frame in shown.getvalue().split("\r") if frame.strip()]

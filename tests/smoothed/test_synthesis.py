@@ -12,6 +12,7 @@ from scipy.stats import binom
 from kit import KitError, ctmc, smoothed
 from kit.smoothed.box import Box
 from kit.smoothed.nearest import Cost, Search
+from kit.smoothed.ranges import read_ranges
 
 LN2 = math.log(2)
 
@@ -79,7 +80,7 @@ def test_the_search_finds_the_foot_of_the_perpendicular(d, kind, seed):
     rng, ranges = np.random.default_rng(seed), box(d)
     start, w = rng.uniform(0, 0.05, d), rng.uniform(0.5, 5, d)
     cost = Cost.read(ranges, start, kind, dict(zip(ranges, w, strict=True)))
-    x, _ = Search(stated(gone, ranges), 1, Box.of(ranges), cost, rng).cheapest(0)
+    x, _ = Search(stated(gone, ranges), 1, Box(read_ranges(ranges)), cost, rng).cheapest(0)
     gap = LN2 - start.sum()
     least = gap**2 / (1 / w).sum() if kind == "squared" else gap * w.min()
     assert least * (1 - 1e-9) <= cost(x) <= least * 1.02
@@ -134,6 +135,22 @@ def test_bounds_weights_and_fixed_parameters():
     fix = smoothed.nearest_safe(surface, decay(2), GONE, "P>0.5", parameters={"k1": 0.3}, rng=1)
     assert fix.parameters["k1"] == 0.3
     assert 0.5 < reached(fix) < 0.53
+
+
+@pytest.mark.parametrize(("ends", "nearest"), [((0, 0), 0), ((0.1, 0.2), 0.2), ((0.6, 0.9), 0.6)])
+def test_a_safe_start_outside_the_bounds_is_moved_inside(ends, nearest):
+    fix = repair(2, "P>=0.5", parameters={"k0": 0.9, "k1": 0.4}, bounds={"k1": ends})
+    assert (fix.status, fix.parameters) == ("repaired", {"k0": 0.9, "k1": nearest})
+    assert "within the bounds" in repr(fix)
+
+
+def test_bounds_that_take_away_what_made_the_start_safe():
+    start, closed = {"k0": 0.4, "k1": 0.4}, {"k1": (0, 0)}
+    fix = repair(2, "P>=0.5", parameters=start, bounds=closed)
+    assert (fix.status, fix.parameters["k1"]) == ("repaired", 0)
+    assert 0.5 < reached(fix) < 0.53
+    hopeless = repair(2, "P>=0.5", parameters=start, bounds=closed | {"k0": (0, 0.5)})
+    assert (hopeless.status, hopeless.parameters) == ("unknown", {})
 
 
 def test_a_start_outside_the_ranges():
