@@ -109,3 +109,9 @@ def test_the_staircase(names):
     guess = names["rounded"].predict([5.99, 6, 6.99, 7])
     truth = np.array([steps[b] for b in (5, 6, 6, 7)])
     assert ((truth < guess.lower) | (guess.upper < truth)).sum() >= 2
+    whole = names["stepped"].predict([5.99, 6, 6.99, 7], level=0.99)
+    assert ((whole.lower < truth) & (truth < whole.upper)).all()  # "follows the stairs"
+    widths = [np.mean(g.upper - g.lower) for g in (whole, guess)]
+    assert widths[0] < widths[1]
+    assert names["counts"].runs.sum() == names["bare"].runs.sum() == 10_000
+    assert not (names["counts"].points % 1).any()

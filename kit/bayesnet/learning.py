@@ -49,6 +49,8 @@ def learn(
         parents = {name: v.parents for name, v in structure.variables.items()}
     else:
         listed = arguments.mapping(structure, "structure", '{"Rain": [], "Wet": ["Rain"]}')
+        if strays := [name for name in listed if not isinstance(name, str | int)]:
+            raise ArgumentError(f"A variable's name must be text, not {strays[0]!r:.60}.")
         parents = {
             name: tuple(arguments.names(p, f"{name}'s parents")) for name, p in listed.items()
         }

@@ -8,7 +8,7 @@ import numpy as np
 from kit.smoothed.ranges import Array, Range
 
 NEIGHBOURS = 4  # a neighbourhood is large enough to hold so many points, if they are spread evenly
-NEIGHBOURHOODS = 25  # and the ranges hold no more than so many neighbourhoods
+LEAST_VOLUME = 0.04  # and this share of the box for each parameter, since designs may be uneven
 NEAR_RATIO = 3.2  # with a point in every decade, each value is within this factor of one
 STRAYS = 3  # for each other parameter
 
@@ -23,7 +23,7 @@ class Gaps:
         self._log_shares = list(map(_scale_followed, self._sides, self._values))
         self._tree = KDTree(self._positions(points), balanced_tree=False)
         self.dimensions = max(sum(side.low < side.high for side in self._sides), 1)
-        volume = max(NEIGHBOURS / len(points), 1 / NEIGHBOURHOODS)
+        volume = max(NEIGHBOURS / len(points), self.dimensions * LEAST_VOLUME)
         self._reach = volume ** (1 / self.dimensions) / 2
 
     def ignorance(self, x: Array) -> Array:

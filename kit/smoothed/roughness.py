@@ -16,7 +16,8 @@ from torch import Tensor
 from kit.smoothed.ranges import Array
 from kit.smoothed.variational import Counts
 
-FEWEST_BLOCKS = 64
+FEWEST_BLOCKS = 16
+CLEARLY = 3  # standard deviations. At 2, one smooth function in ten would be taken for rough.
 
 
 def roughness(counts: Counts, mean: Tensor, places: Tensor) -> float:
@@ -27,8 +28,8 @@ def roughness(counts: Counts, mean: Tensor, places: Tensor) -> float:
     found = _excess(*terms)
     tree = KDTree(places.cpu().numpy(), leafsize=2)
     terms = terms[:, tree.indices]  # a tree's order keeps neighbours together
-    while (blocks := terms.shape[1] // 4) >= FEWEST_BLOCKS:
-        terms = terms[:, : 4 * blocks].reshape(-1, blocks, 4).sum(2)
+    while (blocks := terms.shape[1] // 2) >= FEWEST_BLOCKS:
+        terms = terms[:, : 2 * blocks].reshape(-1, blocks, 2).sum(2)
         found = max(found, _excess(*terms))
     return found
 
@@ -38,5 +39,5 @@ def _excess(residual: Array, noise: Array, pull: Array, own: Array) -> float:
     usable = noise > 0.5
     excess = np.sum(residual[usable] ** 2 / noise[usable] - 1)
     information = np.sum((pull**2 - own)[usable] / noise[usable])
-    clear = excess > 4 * math.sqrt(np.sum(2 + 1 / noise[usable]))
+    clear = excess > CLEARLY * math.sqrt(np.sum(2 + 1 / noise[usable]))
     return float(excess / information) if clear else 0.0

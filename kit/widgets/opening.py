@@ -25,6 +25,7 @@ from kit.widgets.surface import SurfaceExplorer
 
 GUESSES = 0.25, 0.01, 1.0, 0.0  # for the parameters of a chain that have no value
 JUMPS = 20  # a first question about continuous time looks ahead by at most about so many
+SLOWEST = 1e-300  # the time for those jumps at a lower rate would overflow
 
 
 def widget_for(model: Any) -> Panel:
@@ -73,7 +74,7 @@ def _with_values(chain: Chain) -> Chain:
 def _questions(chain: Chain) -> list[str]:
     """What to ask of a chain in continuous time. The first is quick however large it is."""
     fastest = chain.space.matrix.sum(axis=1).max()
-    time = "{:g}".format(float(f"{JUMPS / (fastest or JUMPS):.1g}"))
+    time = "{:g}".format(float(f"{JUMPS / max(fastest or JUMPS, SLOWEST):.1g}"))
     stuck = np.any(chain.frame.labels.get("deadlock", False))
     labels = [f'"{name}"' for name in [*chain.label_names, *["deadlock"] * bool(stuck)]]
     rewards = [f'R{{"{name}"}}' for name in chain.frame.rewards]

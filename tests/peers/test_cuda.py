@@ -26,6 +26,11 @@ CASES = {
     "events": (ctmc.parse("-> X; 2\n at (time >= 1): X = 5"), "F[2,2] X > 6", None),
     "large": (ctmc.parse(RING), "F[0,1] X2 > 0", {"k": np.array([0.5, 2])}),
     "functions": (ctmc.parse(f"-> X; 1 + 0 * ({CALLS} + X^0.5 > 0 ? 1 : 0)"), "G[0,2] X < 2", None),
+    "decimals": (
+        ctmc.parse("=> X; 0.29 * N - X; N = 100; due = 0.1; at (time >= due): due = due + 0.1"),
+        "F[0,0.2] F[0,0.1] (X >= ceil(0.07 * N) & mod(due, 0.1) == 0 & delta(0.1 * X, 1) >= 0.7)",
+        None,
+    ),
 }
 
 
@@ -35,7 +40,7 @@ def test_in_the_simulator():
     ended = subprocess.run(
         command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, capture_output=True, text=True
     )
-    assert "8 passed" in ended.stdout, ended.stdout
+    assert "9 passed" in ended.stdout, ended.stdout
 
 
 @needs_a_card
