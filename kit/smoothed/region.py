@@ -4,7 +4,7 @@ A point is safe if the whole of the surface's interval there meets the bound, un
 does, and otherwise undecided.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -65,12 +65,20 @@ class Region(Tabular):
 
     @cached_property
     def shares(self) -> dict[str, float]:
-        """How much of the ranges has each verdict, at even points that are always the same."""
+        """How much of the ranges has each verdict, by volume."""
+        return self._survey(Box.by_volume)
+
+    @cached_property
+    def shares_by_decade(self) -> dict[str, float] | None:
+        """The same with every decade counting alike, or None if no range spans decades."""
+        wide = any(side.wide for side in self.surface.data.ranges.values())
+        return self._survey(Box.by_decade) if wide else None
+
+    def _survey(self, place: Callable[[Box, Array], Array]) -> dict[str, float]:
+        """The verdicts' shares, at even points that are always the same."""
         box = Box(self.surface.data.ranges)
-        survey = box.by_volume(
-            unit_design("sobol", SURVEY, len(box.sides), np.random.default_rng(0))
-        )
-        verdicts = judge(self.requirement, self.predict(survey))
+        unit = unit_design("sobol", SURVEY, len(box.sides), np.random.default_rng(0))
+        verdicts = judge(self.requirement, self.predict(place(box, unit)))
         return {verdict: float(np.mean(verdicts == i)) for i, verdict in enumerate(VERDICTS)}
 
     def along(self, name: str, at: Mapping[str, float] | None = None) -> list[Stretch]:
@@ -107,6 +115,10 @@ class Region(Tabular):
         caption = f"{self.requirement} over {describe(data.ranges)}, by {self.basis}"
         header = ["verdict", "share"]
         rows = {verdict: [verdict, f"{share:.1%}"] for verdict, share in self.shares.items()}
+        if self.shares_by_decade:
+            header[1:] = "by volume", "by decade"
+            for verdict, row in rows.items():
+                row.append(f"{self.shares_by_decade[verdict]:.1%}")
         if len(data.names) == 1:
             header.append(data.names[0])
             stretches = self.along(data.names[0])

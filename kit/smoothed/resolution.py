@@ -24,6 +24,7 @@ from kit.smoothed.ranges import Array
 SURVEYED = 1_000  # points whose fitted values stand for those of a larger data set
 ALIKE = 2  # a run bears on a point unless its fitted probability is over this many times higher
 FEW_SUCCESSES = 5  # for each parameter: with fewer in the pool, the probability may be 0
+TAIL = 0.05  # the most that a lower end gives up for want of them
 WORTH = 0.4  # of a pooled run without a success, beside one at the point itself
 BLUR_RUNS = 10  # sets how far a fit smears a sudden change. It was chosen by calibration.
 MOST_BLUR = 0.1
@@ -142,9 +143,9 @@ class Tail:
         lower = np.where(small, p * _poisson_limit(count, -z) / count, p)
         upper = np.where(small, p * _poisson_limit(count + 1, z) / count, p)
 
-        # A lower end must be backed by successes in places as low as itself, or else it is 0.
+        # A small lower end is 0, unless successes in places as low as itself back it up.
         backing = (self._pooled(band.lower) / self._few - 1).clip(0, 1)
-        backed = np.where(band.lower < 0.5, backing * band.lower, p)
+        backed = band.lower - (1 - backing) * np.minimum(band.lower, TAIL)
         # n runs with no success leave room for −ln(α / 2) / n. The best pool leaves the least.
         room = -np.log((1 - level) / 2) / (WORTH * self._runs)
         undetected = np.maximum(self._fitted, room).min()

@@ -63,6 +63,8 @@ class SimulationClicker(Panel):
         }
         count = len(self._places)
         self.place = self.dial(self.name, self._scale, self._places[count // 2], max(count - 1, 1))
+        if self._side.whole:
+            self.place.readout_format = ",.0f"
         self.runs = self.menu("Runs at each", sizes, str(int(runs)))
         self.scale = self.menu("Scale", {"0 to 1": "whole", "close up": "close"}, "whole")
         self.alone = self.checkbox("Each point's own interval", False)

@@ -58,8 +58,10 @@ class SafeRegionExplorer(SlicePanel):
         picture = plots.region_map(
             region, axes=self.axes, at=self.at, points=self.points.value, repair=self._repair
         )
-        words = ", ".join(f"{share:.1%} {verdict}" for verdict, share in region.shares.items())
-        return picture, f"{picture.description}.\nOver all the ranges, by {region.basis}: {words}."
+        shares = region.shares_by_decade or region.shares  # as the axes show them
+        whole = "decades" if region.shares_by_decade else "ranges"
+        words = ", ".join(f"{share:.1%} {verdict}" for verdict, share in shares.items())
+        return picture, f"{picture.description}.\nOver all the {whole}, by {region.basis}: {words}."
 
 
 class _Remembering:

@@ -61,6 +61,9 @@ def test_a_narrow_stretch_at_the_low_end_of_many_decades_is_reported():
     region = smoothed.safe_region(stated(gone, {"k0": (1e-3, 1e5)}), "P<=0.5")
     assert region.along("k0")[0] == (1e-3, pytest.approx(0.66, abs=0.01), "safe")
     assert "0.001 to 0.66" in repr(region)
+    assert region.shares["safe"] < 0.001
+    assert region.shares_by_decade["safe"] == pytest.approx(np.log10(660) / 8, abs=0.002)
+    assert f"{region.shares_by_decade['safe']:.1%}" in repr(region)
 
 
 def test_a_certificate_keeps_an_overconfident_surface_from_a_wrong_verdict():
