@@ -36,7 +36,8 @@ class NetRate:
                 added, subtracted = self._sides(node)
                 if added and subtracted and not adds and self._moves(node):
                     moving = [side for side in (added, subtracted) if self._moves(side)]
-                    yield Difference(node, moving, factor)
+                    plain = _counts(added, self.species) and _counts(subtracted, self.species)
+                    yield Difference(node, moving, factor, plain)
                 for part in terms(node):
                     yield from self.differences(part)
             case Apply("*", parts):
@@ -105,11 +106,14 @@ class Difference:
     node: Node
     moving: list[Node]  # those of its two sides that the reaction changes
     factor: bool  # it is multiplied by something
+    plain: bool  # both sides are head counts
 
-    @property
-    def is_a_limit(self) -> bool:
-        """Whether it only says how far the reaction has to go, as in `k * (N - X)`."""
-        return self.factor and len(self.moving) == 1
+    def is_a_limit(self, has_reverse: bool) -> bool:
+        """Whether it only says how far the reaction has to go, as in `k * (N - X)`.
+
+        A bare `N - X` does too, where the way back is a reaction of its own.
+        """
+        return len(self.moving) == 1 and (self.factor or (has_reverse and self.plain))
 
 
 def each_direction(
@@ -121,7 +125,7 @@ def each_direction(
     """
     net = NetRate(species, reaction.change)
     differences = list(net.differences(reaction.rate))
-    limits = [difference for difference in differences if difference.is_a_limit]
+    limits = [difference for difference in differences if difference.is_a_limit(has_reverse)]
     if len(limits) == len(differences):
         # N - X counts the places left. But a - b * X could as well be two flows.
         if has_reverse or all(_counts(limit.moving[0], species) for limit in limits):

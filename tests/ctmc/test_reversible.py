@@ -22,6 +22,11 @@ def test_making_less_loss_is_poisson():
     assert (found.mean, found.variance) == pytest.approx((10, 10))
 
 
+def test_ehrenfests_urn_is_binomial():
+    found = ctmc.parse("-> X; N - X; X -> ; X; N = 10").distribution(20)["X"]
+    assert (found.mean, found.variance) == pytest.approx((5, 2.5))
+
+
 def test_places_that_fill_up_stay_full():
     found = ctmc.parse("-> X; k * (N - X); N = 10; k = ln(2)").distribution([1, 60])["X"]
     assert found.variance == pytest.approx([2.5, 0], abs=1e-9)
@@ -51,6 +56,8 @@ def test_places_that_fill_up_stay_full():
         ("A -> B; (1 - f) * A", [5]),
         ("-> B; max(0, N - B)", [16]),
         ("-> B; N - A; A -> ; A", [10, 10]),
+        ("-> B; N - A - B; B -> ; f * B", [6, 2]),
+        ("-> B; k * A - B; B -> ; f * B; A -> ; A", [30, 4, 2, 10]),
         ("A -> 2 A; k * A * (1 - A / N); A -> ; A", [15, 10]),
     ],
 )
