@@ -4,6 +4,7 @@ No transition appears or vanishes, and every row still sums to 1.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -51,7 +52,8 @@ def repair_model(
     whole confidence interval meet the bound, and not only the probability.
 
     The result has a `status`, and the new `chain` with its `parameters` and `cost`. The model
-    checker confirms whatever is returned, and "infeasible" is always proved.
+    checker confirms whatever is returned, and "infeasible" is always proved. A learned chain that
+    passes on too few traces to tell is returned as it is, with the status "unknown".
 
     >>> coin = MarkovChain.from_matrix([[0.5, 0.5], [0, 1]], initial=0, labels={"done": [1]})
     >>> fix = repair_model(coin, 'P>0.6 [X "done"]', controllable=[(0, 0), (0, 1)])
@@ -81,7 +83,10 @@ def repair_model(
         return ModelRepair("satisfied", tuple(Outcome.of(it, it) for it in answers), chain, 0.0)
 
     if confidence is None:
-        return cheapest(needs)
+        fix = cheapest(needs)
+        if fix.status == "satisfied" and not all(check.shown for check in fix.checks):
+            return replace(fix, status="unknown")
+        return fix
     confidence = arguments.level(confidence, "confidence")
     if chain.sample is None:
         raise ArgumentError(
@@ -89,8 +94,8 @@ def repair_model(
             "are taken as exact, so leave it out."
         )
     outcomes = tuple(Outcome.of(need.on(chain.space)) for need in needs)
-    fix = with_confidence(cheapest, needs, confidence)
-    return fix or ModelRepair("unknown", outcomes, confidence=confidence)
+    sure = with_confidence(cheapest, needs, confidence)
+    return sure or ModelRepair("unknown", outcomes, confidence=confidence)
 
 
 def any_options(bounds: Any, weights: Any) -> bool:

@@ -60,6 +60,8 @@ class ModelRepair(Outcomes, Report):
             lines.insert(
                 0, "These bounds are infeasible together: no allowed change meets them all."
             )
+        elif self.status == "unknown" and self.chain:
+            lines.insert(0, "Unknown: the learned chain needs no repair, but it may be wrong.")
         elif self.status == "unknown":
             lines.insert(0, f"No repair was found{self._aim}, nor a proof that there is none.")
         elif self.status == "repaired":

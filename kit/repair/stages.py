@@ -139,8 +139,9 @@ def pipeline(
     texts, model, data = [str(need.bound) for need in needs], None, None
     checks = tuple(need.supported(learned, level) for need in needs)
     if not fixed:
+        start = learned if adjustments is None else _adjustable(learned, adjustments, rewards)
         model = repair_model(
-            learned if adjustments is None else _adjustable(learned, adjustments, rewards),
+            start,
             texts,
             controllable=controllable,
             bounds=bounds,
@@ -148,7 +149,7 @@ def pipeline(
             weights=weights,
             confidence=confidence,
         )
-        model = None if model.status == "satisfied" else model
+        model = None if model.chain is start else model
     # Traces that break no bound give no reason to drop any of them.
     mendable = fixed or all(need.is_plain for need in needs)
     if not all(checks) and mendable and (model is None or model.chain is None):

@@ -43,6 +43,19 @@ def test_satisfied_starts_at_just_the_number_of_traces_that_shows_it(function, c
     assert (runs[0].chain is None) == (confidence is not None)
 
 
+def test_a_model_repair_is_satisfied_only_if_the_traces_show_the_bound():
+    few = dtmc.learn([["go", "ok"]] * 3, labels={"ok": ["ok"]})
+    fix = repair_model(few, 'P>0.999999 [F "ok"]')
+    assert (fix.status, fix.chain, fix.cost) == ("unknown", few, 0)
+    assert "needs no repair, but it may be wrong" in repr(fix)
+
+    chain, dials = dtmc.learn(DRIVES, labels=HAZARD), [STOP, CRASH]
+    for bound, status in ('P<0.06 [F "crash"]', "unknown"), ('P<0.2 [F "crash"]', "satisfied"):
+        assert repair_model(chain, bound, controllable=dials).status == status
+        run = pipeline(DRIVES, bound, labels=HAZARD, controllable=dials)
+        assert (run.status, run.outcome) == (status, "no change")
+
+
 def test_every_bound_must_be_shown():
     assert pipeline(DRIVES, 'P<0.2 [F "crash"]', labels=HAZARD).status == "satisfied"
     for doubtful in 'P>0.04 [F "crash"]', 'S<0.2 ["crash"]':
