@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kit import arguments
 from kit.bayesnet import BeliefNetwork
@@ -47,7 +49,9 @@ def read(
         cases = pd.DataFrame(columns, copy=False)
         if count is None:
             _require_no_counts(table, cases)
-        return _repeated(cases, cells[count], count) if count else cases
+        if not count:
+            return cases
+        return cases.loc[cases.index.repeat(repetitions(cells[count], count, len(names)))]
 
 
 def _states(column: pd.Series, name: str, declared: Sequence[str]) -> pd.Series:
@@ -97,14 +101,15 @@ def _require_no_counts(table: Table, cases: pd.DataFrame) -> None:
         )
 
 
-def _repeated(cases: pd.DataFrame, counts: pd.Series, title: str) -> pd.DataFrame:
+def repetitions(counts: pd.Series, title: str, cells: int) -> NDArray[np.int64]:
+    """How many times each row stands, from a column of counts. A row has so many `cells`."""
     times = whole_numbers(counts, title)
     if (times < 0).any():
         raise error_at(counts.index[times.argmin()], f"{title} is below 0. Correct it.")
     total = times.sum(dtype=float)
-    if total * cases.shape[1] > MAX_COUNTED:
+    if total * cells > MAX_COUNTED:
         raise LimitError(
-            f"{total:,.0f} cases of {cases.shape[1]} variables are past the limit of "
-            f"{MAX_COUNTED:,} cells. Use fewer cases."
+            f"{title} asks for {total:,.0f} rows, which are past the limit of "
+            f"{MAX_COUNTED:,} cells. Use smaller counts."
         )
-    return cases.loc[cases.index.repeat(times)]
+    return times

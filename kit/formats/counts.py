@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
+from scipy.special import rel_entr
 
 from kit import arguments
-from kit.errors import ArgumentError, DataError
+from kit.errors import ArgumentError, DataError, listing
 from kit.formats.numerals import TRUTH, read_numbers, readings, sort_columns, words_error
 from kit.formats.reading import error_at
 from kit.formats.tables import Table, open_table
@@ -14,6 +16,7 @@ from kit.smoothed.dataset import MAX_COUNT, Dataset
 from kit.writing import FileName, unguarded
 
 ADVICE = "For other tables, use kit.load_traces, kit.load_cases or kit.load_signal."
+FALSE_ALARM = 1e-9  # the most chance that true replicates are found to disagree
 
 
 def read(path: FileName, parameters: Iterable[str] | None, decimal: str | None) -> Dataset:
@@ -30,6 +33,7 @@ def read(path: FileName, parameters: Iterable[str] | None, decimal: str | None) 
         if not asked:
             values = values[_parameters(table, values, successes, runs)]
             _require_no_groups(table, values)
+            _require_agreement(table, values, successes, runs)
         names = asked or list(map(unguarded, values.columns))
         return Dataset(names, values.to_numpy(), successes.to_numpy(), runs.to_numpy())
 
@@ -99,6 +103,27 @@ def _require_no_groups(table: Table, points: pd.DataFrame) -> None:
         if count > 1 and (count < len(points) or separates):
             reason = "is named like a label, but it may put the rows in groups"
             raise _in_doubt(table.line, title or f"number {column + 1}", reason, list(points))
+
+
+def _require_agreement(
+    table: Table, points: pd.DataFrame, successes: pd.Series, runs: pd.Series
+) -> None:
+    """If rows at one point differ by more than chance, a `run` or a `note` may hide a parameter."""
+    left_out = [title for title in table.titles if title and title not in points]
+    others = [title for title in left_out if title.casefold() not in COUNTS]
+    if not others or not points.duplicated().any():
+        return
+    point = points.groupby(list(points), sort=False).ngroup()
+    p = successes.groupby(point).transform("sum") / runs.groupby(point).transform("sum")
+    # By Chernoff's bound, a row's surprise passes t with a chance of at most 2 exp(-t).
+    surprise = rel_entr(successes, runs * p) + rel_entr(runs - successes, runs * (1 - p))
+    if surprise.max() > np.log(2 * len(points) / FALSE_ALARM):
+        raise error_at(
+            surprise.idxmax(),
+            "this row and others with the same parameters differ by more than chance, so a column "
+            f"that would be left out ({listing(others)}) may be a parameter. "
+            f"List the ones that are, as in {_listing(list(points))}.",
+        )
 
 
 def _in_doubt(line: int, title: str, reason: str, others: list[str]) -> DataError:

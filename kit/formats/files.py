@@ -70,6 +70,7 @@ def load_traces(
     state: str = "state",
     order: str | Literal[False] | None = None,
     states: Iterable[str] | None = None,
+    count: str | Literal[False] | None = None,
 ) -> list[tuple[str, ...]]:
     """Read a CSV file with a row for each visit to a state. Each trace is a tuple of state names.
 
@@ -82,13 +83,16 @@ def load_traces(
     `states` lists names that are meant as written. Otherwise `NA`, or both `crash` and `Crash`, is
     an error. With `states=["crash"]`, both are read as `crash`.
 
+    `count` is the title of a column that says how many times each trace was seen, or False if each
+    was seen once. By default, a column that may say so is an error.
+
     >>> from kit.shipped import DATA
     >>> load_traces(DATA / "car_traces.csv", order="step")[0][:3]
     ('S0', 'S2', 'S3')
     """
     from kit.formats import traces
 
-    return traces.read(path, trace, state, order, states)
+    return traces.read(path, trace, state, order, states, count)
 
 
 def load_cases(

@@ -18,7 +18,8 @@ from kit.formats.tables import LIKE_A_NUMBER, Table, distinct, line_of
 MARKS = ".", ","
 TRUTH = {"true": 1.0, "false": 0.0}
 DATE_OR_TIME = re.compile(
-    r"\d+([:/-]|\.\d\d?\.)\d|\d\d?[ -][A-Za-z]{3,9}[ -]\d|[A-Za-z]{3,9} \d\d?,? \d"
+    r"\d+([:/-]|\.\d\d?\.)\d|\d\d?[ -][A-Za-z]{3,9}[ -]\d|[A-Za-z]{3,9} +\d\d?,? \d"
+    r"|(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? (\d|[A-Za-z]{3,9} +\d)"
 )
 NOTES = re.compile(r"(note|comment|remark|description)s?", re.IGNORECASE)
 WRITTEN = re.compile(

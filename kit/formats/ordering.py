@@ -17,9 +17,15 @@ from kit.formats.numerals import DATE_OR_TIME, MARKS, readings, whole_numbers
 from kit.formats.reading import error_at
 from kit.formats.tables import SAMPLE, Table, distinct, line_of
 
+CLOCK_TITLES = {"time", "timestamp", "datetime"}  # these leave no doubt
 # Words in a title that speak of when a row was recorded.
-CLOCK_WORDS = {"t", "ts", "time", "timestamp", "timestep", "date", "datetime", "day", "year"}
+CLOCK_WORDS = CLOCK_TITLES | {"t", "ts", "timestep", "date", "day", "year"}
 CLOCK_WORDS |= {"step", "tick", "frame", "seq", "sequence", "order", "second", "seconds"}
+CLOCK_WORDS |= {"when", "epoch", "created", "recorded"}
+# With one of these, the title speaks of how long something took, which may rise or fall.
+SPAN_WORDS = {"duration", "response", "reaction", "wait", "waiting", "dwell", "spent", "taken"}
+SPAN_WORDS |= {"service", "latency", "delay", "left", "remaining", "per"}
+STEP_TITLE = re.compile(r"step[ _.]?(no\.?|num|number|index)|time[ _.]?step", re.IGNORECASE)
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*( ?[AaPp][Mm])?")
 HALF_A_DAY = 12 * 3600 * 10**9  # nanoseconds
 
@@ -30,9 +36,9 @@ def by_file(traces: pd.Series) -> Order:
     return np.argsort(traces.cat.codes.to_numpy(), kind="stable")
 
 
-def by_step(traces: pd.Series, steps: pd.Series) -> Order:
+def by_step(traces: pd.Series, steps: pd.Series, title: str = "step") -> Order:
     """Steps rise evenly. Across a gap, two states would be joined that may never have met."""
-    numbers = whole_numbers(steps, "step")
+    numbers = whole_numbers(steps, title)
     order = _sorted(traces, numbers)
     rises = _rises(traces, order, numbers)
     if (rises == 0).any():
@@ -45,7 +51,7 @@ def by_step(traces: pd.Series, steps: pd.Series) -> Order:
         where, step, following = _first(traces, order, steps, rises != stride)
         raise DataError(
             f"{where} jumps from step {step} to step {following}. Add the missing rows, or make "
-            'the later part a trace of its own. If no visit is missing, pass order="step".'
+            f'the later part a trace of its own. If no visit is missing, pass order="{title}".'
         )
     return order
 
@@ -84,14 +90,19 @@ def require_no_other_order(table: Table, traces: pd.Series) -> None:
     """The file's order is in doubt if a column that may tell the time disagrees with it."""
     order = by_file(traces)
     titles = {column: title for column, title in table.spare().items() if title}
-    for column, sample in table.text(list(titles), SAMPLE).items():
+    samples, first = table.text(list(titles), SAMPLE), traces.iloc[:SAMPLE]
+    # Beside a clock that keeps going, a column that falls is a measurement, such as the fuel.
+    settled = any(_is_the_clock(titles[column], first, cells) for column, cells in samples.items())
+    for column, sample in samples.items():
         title = titles[column]
-        words = map(str.lower, re.findall(r"[A-Z]?[a-z]+|[A-Z]+", title))
-        if CLOCK_WORDS.isdisjoint(words) and not _is_like_a_clock(traces.iloc[:SAMPLE], sample):
+        is_plainly_time = title.lower() in CLOCK_TITLES or DATE_OR_TIME.match(sample.iloc[0])
+        if settled and not is_plainly_time:
+            continue
+        if not (_names_a_clock(title) or _is_like_a_clock(first, sample)):
             continue
         times = table.text([column])[column]
         options = _moments(times)
-        if not options and times.str.contains(r"\d").any():
+        if not options and times.str.contains(r"\d").any() and changes_within(traces, times).any():
             _refuse_unreadable(times, title)
         for moments in options:
             if (back := _rises(traces, order, moments) < 0).any():
@@ -100,6 +111,24 @@ def require_no_other_order(table: Table, traces: pd.Series) -> None:
                     f"{where} seems to go back, as its {title} is {time} and then {following}. "
                     f'Pass order="{title}" to sort by it, or order=False to keep the file\'s order.'
                 )
+        if STEP_TITLE.fullmatch(title) and all(map(str.isdigit, distinct(times))):
+            by_step(traces, times, title)  # for its refusal of gaps
+
+
+def changes_within(traces: pd.Series, cells: pd.Series) -> pd.Series:
+    """For each row, whether its cell differs from the first of its trace."""
+    return cells != cells.groupby(traces.cat.codes).transform("first")
+
+
+def _is_the_clock(title: str, traces: pd.Series, cells: pd.Series) -> bool:
+    """Whether a column is plainly called the time, and rises with every transition."""
+    options = _moments(cells) if title.lower() in CLOCK_TITLES else []
+    return any((_rises(traces, by_file(traces), moments) > 0).all() for moments in options)
+
+
+def _names_a_clock(title: str) -> bool:
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", title)}
+    return bool(words & CLOCK_WORDS) and words.isdisjoint(SPAN_WORDS)
 
 
 def _is_like_a_clock(traces: pd.Series, cells: pd.Series) -> bool:

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from kit import arguments
+from kit.bayesnet.learning import COUNT_TITLES, POSSIBLE_COUNT_TITLES, count_column
 from kit.bayesnet.spelling import first_alike, first_missing, respell
 from kit.errors import ArgumentError
 from kit.formats import ordering
+from kit.formats.cases import repetitions
 from kit.formats.reading import composed, error_at
 from kit.formats.tables import Table, distinct, line_of, open_table, renamed
 from kit.writing import FileName
@@ -26,13 +28,12 @@ def read(
     state: str,
     order: str | Literal[False] | None,
     states: Iterable[str] | None,
+    count: str | Literal[False] | None,
 ) -> list[tuple[str, ...]]:
-    titles = [trace, state] if order is None or order is False else [trace, state, order]
-    if not all(isinstance(title, str) and title for title in titles) or len({*titles}) < len(
-        titles
-    ):
+    titles = [trace, state, *(it for it in (order, count) if it is not None and it is not False)]
+    if not all(isinstance(it, str) and it for it in titles) or len({*titles}) < len(titles):
         raise ArgumentError(
-            "trace, state and order each name a different column, as in "
+            "trace, state, order and count each name a different column, as in "
             'trace="vehicle", state="mode", order="timestamp".'
         )
     declared = [composed(name) for name in arguments.names(states, "states")]
@@ -49,10 +50,14 @@ def read(
             _require_apart(table, traces)
             if order is None:
                 ordering.require_no_other_order(table, traces)
+                _require_no_restarts(traces, visits)
             rows = ordering.by_file(traces)
-    visited = tuple(visits.to_numpy()[rows].tolist())
-    ends = np.bincount(traces.cat.codes).cumsum().tolist()
-    return [visited[start:end] for start, end in pairwise([0, *ends])]
+        visited = tuple(visits.to_numpy()[rows].tolist())
+        ends = np.bincount(traces.cat.codes).cumsum().tolist()
+        found = [visited[start:end] for start, end in pairwise([0, *ends])]
+        if count is None:
+            _require_no_counts(table, traces, found)
+        return _repeated(found, traces, cells[count], count) if count else found
 
 
 def _traces(column: pd.Series, title: str) -> pd.Series:
@@ -111,3 +116,43 @@ def _require_apart(table: Table, traces: pd.Series) -> None:
             f"{min(table.repeats)}, as if files were joined. Give each trace its own name, "
             "or delete the repeated headers.",
         )
+
+
+def _require_no_restarts(traces: pd.Series, visits: pd.Series) -> None:
+    """If every stretch of rows sets out from the same state, a name that comes back is reused."""
+    changes = np.diff(traces.cat.codes, prepend=-1)
+    resumed, starts = np.flatnonzero(changes < 0), visits[changes != 0]
+    if len(resumed) and starts.nunique() == 1 < visits.nunique():
+        raise error_at(
+            traces.index[resumed[0]],
+            f"trace {traces.iloc[resumed[0]]} comes back and starts again from "
+            f"{starts.iloc[0]!r:.40}, as if its name were used twice. Give each trace its own "
+            "name, or pass order=False to join the parts.",
+        )
+
+
+def _require_no_counts(table: Table, traces: pd.Series, found: list[tuple[str, ...]]) -> None:
+    """A column such as `count`, with one value for each trace, may say how often it was seen."""
+    for column, title in table.spare().items():
+        if title.lower() not in COUNT_TITLES | POSSIBLE_COUNT_TITLES:
+            continue
+        changes = ordering.changes_within(traces, table.text([column])[column])
+        if not changes.any() and count_column([title], pd.DataFrame({"trace": found})):
+            raise error_at(
+                table.line,
+                f"the column {title} may say how many times each trace was seen. If so, pass "
+                f'count="{title}". If each was seen once, pass count=False.',
+            )
+
+
+def _repeated(
+    found: list[tuple[str, ...]], traces: pd.Series, counts: pd.Series, title: str
+) -> list[tuple[str, ...]]:
+    times = pd.Series(repetitions(counts, title, cells=1), counts.index)
+    if (changes := ordering.changes_within(traces, times)).any():
+        line = changes.idxmax()
+        raise error_at(
+            line, f"{title} changes within trace {traces[line]}. Give all its rows the same."
+        )
+    firsts = times[~traces.duplicated()]
+    return [trace for trace, n in zip(found, firsts, strict=True) for _ in range(n)]

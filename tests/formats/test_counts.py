@@ -150,6 +150,29 @@ def test_a_column_that_puts_the_rows_in_groups_is_not_dropped(load, title, first
     assert load(text, parameters=["k"]).points[:, 0].tolist() == ks
 
 
+@pytest.mark.parametrize(
+    ("title", "labels"),
+    [("run", "1212"), ("Replicate", "1212"), ("seed", "5678"), ("note", "abab")],
+)
+def test_replicates_must_agree(load, title, labels):
+    def table(*successes):
+        cells = zip(labels, [1, 1, 2, 2], successes, strict=True)
+        return f"{title},k,successes,runs\n" + "".join(f"{x},{k},{s},100\n" for x, k, s in cells)
+
+    assert load(table(0, 0, 40, 60)).names == ("k",)
+    with pytest.raises(kit.KitError, match=rf"line [45]: .*chance.*{title}.*parameters=\['k'\]"):
+        load(table(0, 0, 2, 98))
+    assert load(table(0, 0, 2, 98), parameters=["k"]).successes.tolist() == [0, 0, 2, 98]
+
+
+def test_true_replicates_of_any_size_agree(load):
+    rng = np.random.default_rng(1)
+    ks, runs = rng.choice([0, 1e-6, 0.01, 0.5, 1], 5000), 10 ** rng.integers(0, 10, 5000)
+    cells = zip(ks, rng.binomial(runs, ks), runs, strict=True)
+    text = "run,k,successes,runs\n" + "".join(f"1,{k},{s},{n}\n" for k, s, n in cells)
+    assert load(text).names == ("k",)
+
+
 def test_a_column_is_judged_by_all_of_its_rows(load):
     text = "k,vaccine,successes,runs\n" + "1,A,2,100\n" * 1500
     assert load(text).names == ("k",)

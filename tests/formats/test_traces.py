@@ -142,6 +142,11 @@ def test_a_log_with_the_newest_row_first_is_not_read_backwards(load):
         ("when", ["12/31/2023 11:00:00 PM", "01/01/2024 01:00:00 AM", "01/01/2024 01:00:00 PM"]),
         ("created", ["31 Jan 2024", "1 Feb 2024", "1 Apr 2024"]),
         ("at", ["2024-03-31T02:30+02:00", "2024-03-31T01:45+01:00", "2024-03-31T01:00Z"]),
+        (
+            "logged",
+            ["Sun Jan  7 10:00:00 2024", "Mon Jan  8 09:00:00 2024", "Fri Feb  2 08:00:00 2024"],
+        ),
+        ("sent", ["Sun, 07 Jan 2024 10:00", "Mon, 08 Jan 2024 09:00", "Fri, 02 Feb 2024 08:00"]),
         ("clock", ["9:59", "10:00:30", "13:00"]),
     ],
 )
@@ -161,6 +166,67 @@ def test_rows_that_are_numbered_under_any_title_may_not_be_shuffled(load):
 
 def test_a_measurement_is_not_taken_for_a_time(load):
     assert load("trace,speed,state\n1,30,a\n1,50,b\n1,0,c\n") == [("a", "b", "c")]
+
+
+@pytest.mark.parametrize(
+    ("titles", "rows"),
+    [
+        ("response_time", ["30", "50", "5"]),
+        ("Duration (seconds)", ["30", "50", "5"]),
+        ("order_id", ["A-17"] * 3),
+        ("time,battery", ["0,100", "5,90", "7,85"]),
+        ("time_in_state,Timestamp", ["5,09:00", "9,09:05", "2,09:14"]),
+    ],
+)
+def test_an_ordinary_log_needs_no_argument(load, titles, rows):
+    visits = "".join(f"1,{state},{row}\n" for state, row in zip("abc", rows, strict=True))
+    assert load(f"trace,state,{titles}\n{visits}") == [("a", "b", "c")]
+
+
+def test_a_rising_time_of_day_does_not_excuse_dates_that_fall(load):
+    with pytest.raises(DataError, match='order="date"'):
+        load("trace,date,time,state\n1,2024-01-02,09:00,b\n1,2024-01-01,10:00,a\n")
+
+
+@pytest.mark.parametrize("title", ["Step No", "step_index", "timestep"])
+def test_steps_under_another_title_may_have_no_gap(load, title):
+    text = f"trace,{title},state\n1,0,a\n1,1,b\n1,5,c\n"
+    with pytest.raises(DataError, match=f'from step 1 to step 5.*order="{title}"'):
+        load(text)
+    assert load(text, order=title) == load(text.replace("5", "2")) == [("a", "b", "c")]
+
+
+def test_newest_first_with_two_rows_in_one_second(load):
+    with pytest.raises(DataError, match="seems to go back"):
+        load("trace,created_at,state\n1,1700000300,c\n1,1700000100,b\n1,1700000100,a\n")
+
+
+def test_a_name_that_is_used_twice_does_not_join_two_traces(load):
+    text = "trace,state\n1,go\n1,crash\n2,go\n2,stop\n1,go\n1,stop\n"
+    with pytest.raises(DataError, match=r"line 6: trace 1 comes back.*order=False"):
+        load(text)
+    assert load(text, order=False) == [("go", "crash", "go", "stop"), ("go", "stop")]
+    assert load("trace,state\n1,go\n2,go\n1,stop\n2,crash\n") == [("go", "stop"), ("go", "crash")]
+
+
+@pytest.mark.parametrize("title", ["count", "Freq", "weight"])
+def test_a_count_of_each_trace_is_not_passed_over(load, title):
+    text = f"trace;state;{title}\nx;go;95\ny;go;5\ny;crash;5\nx;stop;95\n"
+    stop, crash = ("go", "stop"), ("go", "crash")
+    with pytest.raises(DataError, match=rf'count="{title}".*count=False'):
+        load(text)
+    assert load(text, count=title) == [stop] * 95 + [crash] * 5
+    assert load(text, count=False) == [stop, crash]
+
+
+def test_what_cannot_be_a_count_of_traces(load):
+    queue = "trace,state,count\n1,idle,0\n1,busy,3\n"
+    assert load(queue) == [("idle", "busy")]
+    with pytest.raises(DataError, match="line 3: count changes within trace 1"):
+        load(queue, count="count")
+    assert load("trace,state,weight\n1,go,900\n2,go,1200\n") == [("go",)] * 2
+    with pytest.raises(LimitError, match="smaller counts"):
+        load("trace,state,count\n1,go,1000000000000\n", count="count")
 
 
 def test_the_columns_can_be_named(load):
