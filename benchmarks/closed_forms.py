@@ -164,6 +164,9 @@ CASES = {
     "a share that stops a fast rate": Case(
         "edges", MASKS, "F[0,500] X == 0", {"c": (0, 1)}, lambda c: gone(1000 * (1 - c))
     ),
+    "a fast rate that stops at the top": Case(
+        "edges", MASKS, "F[0,500] X == 0", {"c": (0.5, 1)}, lambda c: gone(1000 * (1 - c))
+    ),
     "a rate above 1": Case(
         "edges",
         "X -> ; (k - 1) * X; X = 1; k = 2",
@@ -190,6 +193,13 @@ CASES = {
         "G[0,8] N <= share * size",
         {"share": (0.1, 0.9)},
         lambda share: poisson.cdf(np.floor(20 * share + 1e-9), 8),
+    ),
+    "a percentage": Case(
+        "whole",
+        ARRIVALS,
+        "G[0,3] 200 * N / size <= c",
+        {"c": (0, 100)},
+        lambda c: poisson.cdf(np.floor(c / 10), 3),
     ),
     "a ratio of counts": Case(
         "whole",

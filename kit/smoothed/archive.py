@@ -79,7 +79,7 @@ def _from_version_1(
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """It had no whole numbers, and its learners worked out their `spans` from the ranges."""
     low, high = arrays["ranges"].T
-    header = header | {"steps": [(0, "nowhere", 1)] * len(low)}
+    header = header | {"steps": [(0, "none", 1)] * len(low)}
     if header.get("method") == "plain":
         return header, arrays
     width = np.where(high > low, high - low, abs(high) + (high == 0))

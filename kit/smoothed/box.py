@@ -42,8 +42,10 @@ class Box:
         unit = unit_design(kind, points, len(self.sides), rng)
         if kind == "grid":
             return self.by_volume(unit)
+        # At an end of its range a rate may stop its reaction, and only runs right there show it.
+        at_each_end = min(points // 2, 1 if len(self.sides) == 1 else max(points // 100, 1))
         for column, side in zip(unit.T, self.sides, strict=True):
-            if side.log_share and points > 1:
-                # At 0 a rate stops its reaction, and at 1 a share may. Only runs there show it.
-                column[[column.argmin(), column.argmax()]] = 0, 1
+            if side.log_share or (kind == "sobol" and not side.step):
+                order = column.argsort()
+                column[order[:at_each_end]], column[order[points - at_each_end :]] = 0, 1
         return self.spread(unit)

@@ -124,9 +124,10 @@ def certify(
     are enough runs to make their noise about as small as the error that the surface owns up to.
     """
     names, own = require_surface(surface).data.names, surface.data.ranges
-    # Counts from elsewhere do not say which parameters are initial counts, but the model does.
+    # Counts from elsewhere do not say which parameters stand for counts, but the model does.
     sides = ranges_for(own, model, formula, parameters)
-    box = Box({name: sides[name] if name in model.species else own[name] for name in names})
+    counts = {name: side for name, side in sides.items() if side.step and side.jumps == "none"}
+    box = Box({**own, **counts})
     if points is None:
         points = max(4 * _fewest_points(level, confidence), 200)
     spared(points := arguments.count(points, "points"), level, confidence)

@@ -26,7 +26,7 @@ class Dataset:
     `range(...)` there for a parameter that takes only whole numbers.
 
     >>> Dataset(["beds"], [4, 6, 8], successes=[3, 21, 42], runs=50, ranges={"beds": range(4, 10)})
-    3 points over beds from 4 to 9: 66 successes in 150 runs
+    3 points over beds from 4 to 9 in steps of 1: 66 successes in 150 runs
     """
 
     names: tuple[str, ...]
@@ -66,12 +66,14 @@ class Dataset:
                 f"One data set varies {listing(self.names)} and the other {listing(more.names)}. "
                 "Only data sets over the same parameters can be joined."
             )
+        x = np.vstack([self.points, more.points[:, [more.names.index(n) for n in self.names]]])
+        columns = zip(self.names, x.T, strict=True)
         return Dataset(
             self.names,
-            np.vstack([self.points, more.points[:, [more.names.index(n) for n in self.names]]]),
+            x,
             np.concatenate([self.successes, more.successes]),
             np.concatenate([self.runs, more.runs]),
-            {name: self.ranges[name] | more.ranges[name] for name in self.names},
+            {name: (self.ranges[name] | more.ranges[name]).admitting(c) for name, c in columns},
         )
 
     @property
@@ -136,7 +138,11 @@ def merge_repeats(data: Dataset) -> tuple[NDArray, NDArray, NDArray]:
 
 
 def describe(ranges: Mapping[str, Range]) -> str:
-    return " and ".join(f"{name} from {low:g} to {high:g}" for name, (low, high) in ranges.items())
+    words = []
+    for name, side in ranges.items():
+        steps = f" in steps of {side.spacing:g}" if side.step else ""
+        words.append(f"{name} from {side.low:g} to {side.high:g}{steps}")
+    return " and ".join(words)
 
 
 def _ranges(columns: Mapping[str, NDArray[np.float64]], given: Ranges | None) -> dict[str, Range]:

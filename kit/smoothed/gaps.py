@@ -1,4 +1,8 @@
-"""Where a data set has no points, and so says nothing of the probability."""
+"""Where a data set has no points, and so says nothing of the probability.
+
+Distances are measured in *reaches*. Within one reach of a point the learner is trusted, and beyond
+two it is not trusted at all.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,8 +13,9 @@ from kit.smoothed.ranges import Array, Range
 
 NEIGHBOURS = 4  # a neighbourhood is large enough to hold so many points, if they are spread evenly
 LEAST_VOLUME = 0.04  # and this share of the box for each parameter, since designs may be uneven
+MOST_VOLUME = 0.5  # however few the points are
 NEAR_RATIO = 3.2  # with a point in every decade, each value is within this factor of one
-STRAYS = 3  # for each other parameter
+STRAYS = 3  # for each other parameter: so few points in a decade cannot show how those act there
 
 
 class Gaps:
@@ -24,34 +29,43 @@ class Gaps:
         self._tree = KDTree(self._positions(points), balanced_tree=False)
         self.dimensions = max(sum(side.low < side.high for side in self._sides), 1)
         volume = max(NEIGHBOURS / len(points), self.dimensions * LEAST_VOLUME)
-        self._reach = volume ** (1 / self.dimensions) / 2
+        self._reach = min(volume, MOST_VOLUME) ** (1 / self.dimensions) / 2
 
     def ignorance(self, x: Array) -> Array:
-        """How far the truth may be from any fit: 0 with a point in reach, and 1 at twice that."""
-        distance = self._tree.query(self._positions(x), p=math.inf)[0] / self._reach
+        """How far the truth may be from any fit, at each point: from 0 to 1."""
+        reaches = self._tree.query(self._positions(x), p=math.inf)[0] / self._reach
+        unsampled = np.zeros(len(x), dtype=bool)
         for side, values, column in zip(self._sides, self._values, x.T, strict=True):
             if 0 <= side.low < side.high:
-                by_ratio = self._log_distance(side, values, column) / math.log(NEAR_RATIO)
-                distance = np.maximum(distance, by_ratio)
-            if side.log_share and side.low < values[0]:
-                # A stray point does not sample a wide range's decade, if other parameters vary.
-                strays = STRAYS * (self.dimensions - 1) if side.wide else 0
-                lowest = values[min(strays, len(values) - 1)]
-                distance[column < lowest] = math.inf
-        return (distance - 1).clip(0, 1) ** 2
+                reaches = np.maximum(reaches, _reaches_by_ratio(side, values, column))
+                unsampled |= column < self._lowest_sampled(side, values)
+        return np.where(unsampled, 1, (reaches - 1).clip(0, 1) ** 2)
+
+    def _lowest_sampled(self, side: Range, values: Array) -> float:
+        """Where decades matter, nothing is known below the points, however near they may seem."""
+        if not side.log_share or values[0] == side.low:
+            return -math.inf
+        strays = STRAYS * (self.dimensions - 1) if side.wide else 0
+        return values[min(strays, len(values) - 1)]
 
     def _positions(self, x: Array) -> Array:
-        scales = zip(self._sides, x.T, self._log_shares, strict=True)
-        return np.column_stack([side.position(column, share) for side, column, share in scales])
+        """In the unit cube, or outside it for points that are outside the ranges."""
+        columns = []
+        for side, column, share in zip(self._sides, x.T, self._log_shares, strict=True):
+            beyond = (column - column.clip(*side)) / (side.high - side.low or abs(side.high) or 1)
+            columns.append(side.position(column, share) + beyond)
+        return np.column_stack(columns)
 
-    def _log_distance(self, side: Range, values: Array, x: Array) -> Array:
-        """From each x to the nearest of the sorted `values`. It finds decades that have none."""
-        logs, here = side.logarithm(values), side.logarithm(x)
-        after = np.searchsorted(logs, here).clip(max=len(logs) - 1)
-        before = (after - 1).clip(min=0)
-        distance = np.minimum(abs(logs[after] - here), abs(here - logs[before]))
-        distance[values[before] == 0] = 0  # no ratio leads to 0, and a point there closes the gap
-        return distance
+
+def _reaches_by_ratio(side: Range, values: Array, x: Array) -> Array:
+    """From each x to the nearest of the sorted `values`. It finds the decades that have none."""
+    after = np.searchsorted(values, x).clip(max=len(values) - 1)
+    below, above, here = values[(after - 1).clip(min=0)], values[after], side.logarithm(x)
+    distance = np.minimum(abs(side.logarithm(above) - here), abs(here - side.logarithm(below)))
+    # An even grid's first step from 0 spans endless decades, but is no more of a gap than its next.
+    following = values[np.searchsorted(values, above, "right").clip(max=len(values) - 1)]
+    distance[(below == 0) & (above <= 2 * (following - above))] = 0
+    return distance / math.log(NEAR_RATIO)
 
 
 def _scale_followed(side: Range, values: Array) -> float:

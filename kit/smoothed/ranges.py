@@ -10,12 +10,13 @@ from kit import arguments
 from kit.errors import ArgumentError
 
 Array: TypeAlias = NDArray[np.float64]
-Jumps: TypeAlias = Literal["nowhere", "floor", "ceil", "anywhere"]
+Jumps: TypeAlias = Literal["none", "floor", "ceil", "unknown"]
 JUMPS = get_args(Jumps)
 STAIRS = {"floor": np.floor, "ceil": np.ceil}
 
 WIDE = 100  # a range whose ends are in this ratio is half measured in logarithms
 DEPTH = 1e-6  # a range from 0 has no lowest decade, so those under this share of it count as one
+SHALLOWEST = 1e-3  # and so do those under this value, if it is less
 SHARE_NEAR_ZERO = 0.125  # of such a range is measured in logarithms, as few have much to show there
 FUZZ = 1e-9  # a value this near to a whole number is taken for it, as in an initial count
 TABLE = 4_000  # rows, from which `position` is read backwards
@@ -29,9 +30,10 @@ class Range(tuple[float, float]):
 
         "floor"     for c in `N <= c`, which means `N <= floor(c)`
         "ceil"      for c in `N < c`, which means `N < ceil(c)`
-        "anywhere"  for c in `N / M <= c`, whose stairs are at places that are not known
+        "unknown"   for c in `N / M <= c`, whose stairs are at places that are not known
 
-    For c in `N <= 20 * c`, the `scale` is 20. Stairs and steps are then counted in twentieths.
+    Otherwise it is "none". For c in `N <= 20 * c`, the `scale` is 20: stairs and steps are then
+    counted in twentieths.
 
     >>> beds = Range(4, 9.5, step=1, jumps="floor")
     >>> beds, beds.equivalent([6.9, 7]).tolist()
@@ -43,7 +45,7 @@ class Range(tuple[float, float]):
     scale: int
 
     def __new__(
-        cls, low: float, high: float, step: int = 0, jumps: Jumps = "nowhere", scale: int = 1
+        cls, low: float, high: float, step: int = 0, jumps: Jumps = "none", scale: int = 1
     ) -> Self:
         new = super().__new__(cls, (float(low), float(high)))
         new.step, new.jumps, new.scale = step, jumps, scale
@@ -72,7 +74,7 @@ class Range(tuple[float, float]):
     @property
     def offset(self) -> float:
         """What stands for the low end in a logarithm: the end itself, unless that is 0."""
-        return self.low or self.spacing or DEPTH * self.high
+        return self.low or self.spacing or min(DEPTH * self.high, SHALLOWEST)
 
     @property
     def wide(self) -> bool:
@@ -89,7 +91,7 @@ class Range(tuple[float, float]):
         """
         if self.wide:
             return 0.5
-        return SHARE_NEAR_ZERO if self.low == 0 < self.high and not self.step else 0.0
+        return SHARE_NEAR_ZERO if self.low == 0 < self.offset and not self.step else 0.0
 
     def position(self, x: ArrayLike, log_share: float | None = None) -> Array:
         """Where each value lies, from 0 to 1: partly by its difference, and partly by its ratio."""
@@ -118,7 +120,7 @@ class Range(tuple[float, float]):
         return self.nearest(low - spare + position * (high - low + 2 * spare))
 
     def nearest(self, x: ArrayLike) -> Array:
-        """The allowed value that is nearest to each."""
+        """The value that can be sampled and is nearest to each."""
         if self.step:
             steps = np.round((np.multiply(x, self.scale) - self._first) / self.step)
             x = (self._first + self.step * steps) / self.scale
@@ -137,7 +139,7 @@ class Range(tuple[float, float]):
         return self.stair(x).clip(np.minimum(x, self.low), np.maximum(x, self.high))
 
     def snapped(self, x: ArrayLike) -> Array:
-        """The allowed value that a picture or a control should show for each."""
+        """The same, but always a value that can be sampled, as pictures and controls need."""
         return self.nearest(self.stair(x))
 
     def allows(self, x: Array) -> NDArray[np.bool_]:
@@ -148,22 +150,27 @@ class Range(tuple[float, float]):
         """The part of the range between these ends, or None if no allowed value is there."""
         low, high = max(low, self.low), min(high, self.high)
         if self.step > 1 or (self.step and self.jumps not in STAIRS):
-            low = self._first + self.step * math.ceil((low - self._first) / self.step - FUZZ)
-            high = self._first + self.step * math.floor((high - self._first) / self.step + FUZZ)
+            least, most = ((end * self.scale - self._first) / self.step for end in (low, high))
+            low = (self._first + self.step * math.ceil(least - FUZZ)) / self.scale
+            high = (self._first + self.step * math.floor(most + FUZZ)) / self.scale
         return Range(low, high, self.step, self.jumps, self.scale) if low <= high else None
 
+    def admitting(self, x: Array) -> "Range":
+        """This range, but without its step if some of these values lie between the steps."""
+        return self if self.allows(x).all() else Range(*self, 0, self.jumps, self.scale)
+
     def __or__(self, other: "Range") -> "Range":
-        """The range that holds both. What either knows of jumps is true of the other too."""
+        """The range that holds both. What one knows of steps and jumps is true of the other too."""
         low, high = min(self.low, other.low), max(self.high, other.high)
-        known = {(side.jumps, side.scale) for side in (self, other) if side.jumps != "nowhere"}
-        if len(known) > 1:
-            return Range(low, high, jumps="anywhere")
-        jumps, scale = known.pop() if known else (self.jumps, 1)
-        if self.whole and other.whole:
+        known = [side for side in (self, other) if side.step or side.jumps != "none"] or [self]
+        jumps = {side.jumps for side in known} - {"none"}
+        if len(jumps) > 1 or known[0].scale != known[-1].scale:
+            return Range(low, high, jumps="unknown")
+        if self.step and other.step:
             step = math.gcd(self.step, other.step, self._first - other._first)
         else:
-            step = int(jumps in STAIRS)
-        return Range(low, high, step, jumps, scale)
+            step = min(self.step + other.step, 1)
+        return Range(low, high, step, jumps.pop() if jumps else "none", known[0].scale)
 
     @property
     def _first(self) -> int:

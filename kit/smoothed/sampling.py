@@ -91,8 +91,7 @@ def sample_at(
     data = Dataset(sweep.names, x, successes, runs)
     sides = ranges_for(data.ranges, model, formula, parameters)
     for (name, side), column in zip(sides.items(), x.T, strict=True):
-        step = side.step if side.allows(column).all() else 0  # the points are the user's choice
-        sides[name] = Range(*data.ranges[name], step, side.jumps, side.scale)
+        sides[name] = (side | data.ranges[name]).admitting(column)
     return Dataset(sweep.names, x, successes, runs, sides)
 
 

@@ -27,7 +27,8 @@ from kit.arguments import read_only
 from kit.errors import ArgumentError
 from kit.smoothed.dataset import Dataset, as_points, describe
 from kit.smoothed.ranges import Array
-from kit.smoothed.resolution import Band, Resolution
+from kit.smoothed.resolution import Resolution
+from kit.smoothed.tails import Band
 from kit.writing import FileName
 
 METHODS = ("svgp", "ep", "bnn")
@@ -111,8 +112,8 @@ class Surface:
                 )
             if (between := column[~side.allows(column.clip(low, high))]).size:
                 raise ArgumentError(
-                    f"{name} takes whole numbers, {side.step} apart, and {between[0]:g} is not one "
-                    f"of them. Ask about {side.nearest(between[0]):g} instead."
+                    f"{name} goes in steps of {side.spacing:g}, and {between[0]:g} is not one "
+                    f"of its values. Ask about {side.nearest(between[0]):g} instead."
                 )
 
     @cached_property

@@ -5,6 +5,7 @@ and Sanguinetti, 2016). An initial count has only whole values. A threshold, whi
 counts, changes the verdicts of many runs at once, so the function is a staircase.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 
 from kit.ctmc import ReactionNetwork
@@ -12,13 +13,13 @@ from kit.ctmc.events import TIME
 from kit.errors import ArgumentError
 from kit.expr import Apply, Name, Node, Number, names, rewrite
 from kit.expr.operators import MIRRORED
+from kit.expr.rounding import KEEP_WHOLE, TO_WHOLE
 from kit.smoothed.ranges import STAIRS, Jumps, Range
 from kit.stl import Delta
 
-ROUNDINGS = {"floor", "ceil", "round", "trunc", "mod", "rem"}
-KEEP_WHOLE = {"+", "-", "*", "negate", "abs", "min", "max"}
-# For a count N, `N <= c` means `N <= floor(c)`, and so on.
-ROUNDED: dict[str, Jumps] = {"<=": "floor", ">": "floor", "<": "ceil", ">=": "ceil"}
+ROUNDINGS = TO_WHOLE | {"mod", "rem"}
+# For a count N, `N <= c` means `N <= floor(c)`, and so on. `N == c` can hold only at a whole c.
+MEANINGS = {"<=": "floor", ">": "floor", "<": "ceil", ">=": "ceil", "==": "exact", "!=": "exact"}
 
 
 def classify(
@@ -30,17 +31,19 @@ def classify(
     """
     uses, found = Uses(model, formula, ranges, fixed), {}
     for name, given in ranges.items():
-        jumps, scale = uses.jumps(name)
-        if given.whole:
-            has_stairs = jumps in STAIRS and scale == 1
-            found[name] = Range(*given, given.step, jumps if has_stairs else "nowhere")
-        elif uses.is_count(name):
-            whole = Range(*given, step=1).within(*given)
-            if whole is None:
-                raise ArgumentError(f"{name} is a count, so its range needs a whole number.")
-            found[name] = whole
+        kind, scale = uses.kind(name)
+        jumps: Jumps = "floor" if kind == "floor" else "ceil" if kind == "ceil" else "none"
+        if given.whole and (given.step > 1 or given.jumps not in STAIRS):  # the user's own range()
+            found[name] = Range(*given, given.step, jumps if scale == 1 else "none")
+        elif kind == "exact":
+            if (allowed := Range(*given, 1, scale=scale).within(*given)) is None:
+                wanted = "a whole number" if scale == 1 else f"a multiple of 1/{scale}"
+                raise ArgumentError(f"{name} stands for a count, so its range needs {wanted}.")
+            found[name] = allowed
+        elif kind in STAIRS:
+            found[name] = Range(*given, 1, jumps, scale)
         else:
-            found[name] = Range(*given, int(jumps in STAIRS), jumps, scale)
+            found[name] = Range(*given, jumps="unknown" if kind == "unknown" else "none")
     return found
 
 
@@ -54,56 +57,76 @@ class Uses:
         varied: Mapping[str, Range],
         fixed: Mapping[str, float],
     ) -> None:
-        changed = {name for event in model.events for name in event.assignments}
-        self._state, self._varied = {*model.species, *changed}, varied
-        self._whole = {*model.species, *(name for name in varied if varied[name].whole)}
-        self._species = model.species
+        self._model, self._varied, self._values = model, varied, model.values(fixed)
         self._definitions = model.definitions | {name: Number(v) for name, v in fixed.items()}
-        self._values = model.values(fixed)
+        assignments = [pair for event in model.events for pair in event.assignments.items()]
+        self._assigned = {name for name, _ in assignments}
+        self._state = {*model.species, *self._assigned}
 
-        counts = [self._definitions[name] for name in model.species if name not in varied]
-        others = [model.expand(formula), *(reaction.rate for reaction in model.reactions)]
-        others += [self._definitions[name] for name in changed - {*model.species, *varied}]
-        for event in model.events:
-            others.append(event.trigger)
-            for name, value in event.assignments.items():
-                (counts if name in model.species else others).append(value)
-        self._counts = [self._written_out(node) for node in counts]
-        self._expressions = self._counts + [self._written_out(node) for node in others]
+        starts = [(name, self._definitions[name]) for name in self._state if name not in varied]
+        self._stored = [(name, self._written_out(value)) for name, value in starts + assignments]
+        conditions = [model.expand(formula), *(event.trigger for event in model.events)]
+        rates = [reaction.rate for reaction in model.reactions]
+        self._expressions = [*map(self._written_out, conditions + rates)]
+        self._expressions += [value for _, value in self._stored]
+        sudden = [e for e in model.events if not set(e.assignments).isdisjoint(model.species)]
+        self._sudden = {name for e in sudden for name in names(self._written_out(e.trigger))}
 
-    def is_count(self, name: str) -> bool:
-        """Whether it is a species, or is added to one's count, or is matched with one by `==`."""
-        matches = [
-            _difference(place)
-            for place in self._places(name)
-            if isinstance(place, Apply) and place.operator in ("==", "!=")
-        ]
-        slopes = (self._slope(name, node) for node in self._counts + matches)
-        return name in self._species or any(abs(slope) == 1 for slope in slopes)
+    def kind(self, name: str) -> tuple[str, int]:
+        """How the function depends on a parameter, and into how many stairs that cuts a unit.
 
-    def jumps(self, name: str) -> tuple[Jumps, int]:
-        """Where the satisfaction function jumps as this parameter varies, and the stairs' scale."""
-        kinds = {self._jumps_at(name, place) for place in self._places(name)}
-        if len(kinds) > 1:
-            return "anywhere", 1
-        return kinds.pop() if kinds else ("nowhere", 1)
+        It is "smooth", a staircase ("floor", "ceil" or "unknown"), or "exact": it has a meaning,
+        or one of its own, only at the very corners of the stairs.
+        """
+        if name in self._model.species:
+            return "exact", 1
+        counts = [value for target, value in self._stored if target in self._model.species]
+        if slope := math.gcd(*(self._slope(name, value) for value in counts)):
+            return "exact", slope
 
-    def _jumps_at(self, name: str, place: Node) -> tuple[Jumps, int]:
-        if not isinstance(place, Apply):
-            return "nowhere", 1
-        if place.operator in ROUNDED and (slope := self._slope(name, _difference(place))):
-            return ROUNDED[place.operator if slope < 0 else MIRRORED[place.operator]], abs(slope)
-        return "anywhere", 1
+        found = {self._kind_at(name, place) for place in self._places(name)}
+        for target, value in self._stored:  # an event may keep it for a later comparison
+            if name in names(value) and target not in self._model.species:
+                found |= {("unknown", 1) for place in self._places(target) if place}
+        if len(found) < 2:
+            return found.pop() if found else ("smooth", 1)
+        kinds, scales = zip(*found, strict=True)
+        if "exact" in kinds or set(kinds) == set(STAIRS):
+            return "exact", math.lcm(*scales)
+        return "unknown", 1
 
-    def _places(self, name: str) -> Iterator[Node]:
-        """Each comparison or rounding that mentions the name, and each mention outside those."""
-        waiting = list(self._expressions)
+    def _kind_at(self, name: str, place: Apply | None) -> tuple[str, int]:
+        if place is None:
+            return "smooth", 1
+        if TIME in place.arguments:  # a deadline moves gradually, unless counts leap at it
+            return "unknown" if name in self._sudden else "smooth", 1
+        if place.operator not in MEANINGS:
+            return "unknown", 1
+        match place.arguments:
+            case (Name(), Number(limit)) | (Number(limit), Name()):
+                if not self._varied[name].low <= limit <= self._varied[name].high:
+                    return "smooth", 1  # the comparison comes out the same throughout
+
+        # The comparison is of slope · name + (a multiple of the divisor) with 0.
+        difference = _difference(place)
+        slope = self._slope(name, difference)
+        rest = rewrite(difference, lambda node: Number(0.0) if node == Name(name) else node)
+        meaning = MEANINGS[place.operator if slope < 0 else MIRRORED[place.operator]]
+        divisor = self._divisor(rest) or 1
+        if slope and slope % divisor == 0:
+            return meaning, abs(slope) // divisor
+        return ("exact", abs(slope)) if slope and meaning == "exact" else ("unknown", 1)
+
+    def _places(self, name: str) -> Iterator[Apply | None]:
+        """For each mention of the name, the nearest comparison or rounding around it, if any."""
+        waiting: list[tuple[Node, Apply | None]] = [(node, None) for node in self._expressions]
         while waiting:
-            node = waiting.pop()
-            if node == Name(name) or (_is_abrupt(node) and name in names(node)):
-                yield node
-            else:
-                waiting.extend(node.children)
+            node, around = waiting.pop()
+            if node == Name(name):
+                yield around
+            elif isinstance(node, Apply) and node.operator in {*ROUNDINGS, *MEANINGS}:
+                around = node
+            waiting.extend((child, around) for child in node.children)
 
     def _slope(self, name: str, node: Node) -> int:
         """The whole number a, if the expression is a · name plus a whole number. Otherwise 0."""
@@ -114,20 +137,35 @@ class Uses:
         left, right = node.arguments
         on_the_left = name in names(left)
         inner, other = (left, right) if on_the_left else (right, left)
-        if name in names(other) or not self._is_whole(other):
+        if name in names(other) or self._divisor(other) is None:
             return 0
         slope = self._slope(name, inner)
         if node.operator == "*":
             return slope * int(other.value) if isinstance(other, Number) else 0
         return -slope if node.operator == "-" and not on_the_left else slope
 
-    def _is_whole(self, node: Node) -> bool:
+    def _divisor(self, node: Node) -> int | None:
+        """A whole number that divides every value of the expression. None if they are not whole."""
         if isinstance(node, Number):
-            return float(node.value).is_integer()
+            return abs(int(node.value)) if float(node.value).is_integer() else None
         if isinstance(node, Name):
-            return node.name in self._whole
-        keeps = isinstance(node, Delta) or (isinstance(node, Apply) and node.operator in KEEP_WHOLE)
-        return keeps and all(map(self._is_whole, node.children))
+            return self._divisor_of_name(node.name)
+        operator = node.operator if isinstance(node, Apply) else None
+        if operator not in KEEP_WHOLE and not isinstance(node, Delta):
+            return None
+        parts = [self._divisor(child) for child in node.children]
+        whole = [part for part in parts if part is not None]
+        if len(whole) < len(parts):
+            return None
+        return math.prod(whole) if operator == "*" else math.gcd(*whole)
+
+    def _divisor_of_name(self, name: str) -> int | None:
+        if name not in self._model.species:
+            return 1 if name in self._varied and self._varied[name].whole else None
+        if name in self._varied or name in self._assigned:
+            return 1
+        changes = (reaction.change.get(name, 0) for reaction in self._model.reactions)
+        return math.gcd(int(self._values[name]), *changes)
 
     def _written_out(self, expression: Node) -> Node:
         """Each parameter that does not vary gives way to its value, or to its definition."""
@@ -137,10 +175,22 @@ class Uses:
                 return node
             if node.name in self._state or node.name in self._varied:
                 return node
-            definition = self._written_out(self._definitions[node.name])
-            return definition if names(definition) else Number(float(self._values[node.name]))
+            if not self._follows(node.name):
+                return Number(float(self._values[node.name]))
+            return self._written_out(self._definitions[node.name])
 
         return rewrite(expression, replace)
+
+    def _follows(self, name: str) -> bool:
+        """Whether a value is worked out from one that varies."""
+        seen, waiting = set(), [name]
+        while waiting:
+            if (last := waiting.pop()) in self._varied:
+                return True
+            if last not in seen and last in self._definitions:
+                seen.add(last)
+                waiting.extend(names(self._definitions[last]))
+        return False
 
 
 def _difference(comparison: Apply) -> Node:
@@ -151,10 +201,3 @@ def _difference(comparison: Apply) -> Node:
             case Apply("/", (numerator, Number(value) as divisor)) if value > 0:
                 sides[this], sides[that] = numerator, Apply("*", (sides[that], divisor))
     return Apply("-", tuple(sides))
-
-
-def _is_abrupt(node: Node) -> bool:
-    """Moving a deadline changes each run only a little, so a comparison with time is not."""
-    if not isinstance(node, Apply):
-        return False
-    return node.operator in ROUNDINGS or (node.operator in MIRRORED and TIME not in node.arguments)

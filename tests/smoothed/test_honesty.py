@@ -63,6 +63,35 @@ def test_a_gap_in_a_range_and_an_empty_corner_get_no_verdict():
     assert verdicts.tolist() == ["safe", "undecided"]
 
 
+def test_a_point_at_zero_does_not_close_the_gap_above_it():
+    x = np.r_[0, np.linspace(100, 200, 200)]
+    region = smoothed.safe_region(from_elsewhere(x, 0 * x, {"k": (0, 200)}), "P<=0.05")
+    assert region.classify([0.45, 3, 150]).tolist() == ["undecided", "undecided", "safe"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_point_says_nothing_of_the_far_ends_nor_of_what_lies_beyond(method):
+    data = smoothed.Dataset(["k"], [0.35], [736], 1000, ranges={"k": (0.1, 0.6)})
+    guess = smoothed.fit(data, method=method, rng=1).predict([0.1, 0.6, 9], extrapolate=True)
+    assert guess.upper - guess.lower == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "ranges", "stopped"),
+    [
+        ("1000 * (1 - c)", {"c": (0.5, 1)}, [1]),
+        ("k - 100", {"k": (100, 1100)}, [100]),
+        ("-k", {"k": (-1000, -0.001)}, [-0.05]),
+        ("100 * k * (1 - c)", {"c": (0.5, 1), "k": (0.5, 3)}, [[1, 0.7], [1, 1.9], [1, 3]]),
+    ],
+)
+def test_a_fast_rate_that_stops_at_an_end_is_not_called_safe_there(rate, ranges, stopped):
+    model = ctmc.parse(f"X => ; ({rate}) * X; X = 10; k = 1; c = 0")
+    for seed in range(3):
+        region = smoothed.safe_region(fitted(model, EXTINCT, ranges, seed), "P>=0.9")
+        assert "safe" not in region.classify(stopped)
+
+
 def test_a_certificate_does_not_vouch_for_decades_that_are_small_by_volume():
     x = np.linspace(2, 1000, 200)
     surface = from_elsewhere(x, extinct(x), WIDE)

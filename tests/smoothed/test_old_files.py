@@ -37,7 +37,7 @@ def test_a_data_set(version):
     require_the_data(data := kit.load(SAVED / version / "data.npz"), version)
     assert dict(data.ranges) == {"a": (-1, 1), "β": (0.01, 10)}
     side = data.ranges["a"]
-    assert (side.step, side.jumps) == {"1": (0, "nowhere"), "2": (1, "floor")}[version]
+    assert (side.step, side.jumps) == {"1": (0, "none"), "2": (1, "floor")}[version]
 
 
 @pytest.mark.parametrize(

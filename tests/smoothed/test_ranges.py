@@ -62,6 +62,30 @@ def test_whole_values_get_equal_shares(design, name, ends, values):
     assert np.ptp(times) <= 4
 
 
+@pytest.mark.parametrize(
+    ("text", "formula", "values"),
+    [
+        ("-> N; 1", "F[0,3] N == c", [1, 2]),
+        ("-> N; 1", "F[0,3] N == 2 * c", [0.5, 1, 1.5, 2]),
+        ("-> N; 1", "G[3,3] (N >= c & N <= c + 1)", [1, 2]),
+        ("N -> ; N; N = c * size; size = 4", "F[0,3] N == 0", np.arange(2, 9) / 4),
+    ],
+)
+def test_a_value_that_must_match_a_count_is_sampled_only_where_it_can(text, formula, values):
+    found = points_of({"c": (0.4, 2.1)}, ctmc.parse(f"{text}; c = 1"), formula)
+    assert np.unique(found).tolist() == list(values)
+
+
+def test_counts_from_elsewhere_join_a_sweep_over_whole_numbers():
+    village, gone = ctmc.parse("X -> ; 0.3 * X; X = n; n = 10"), "F[0,10] X == 0"
+    ours = smoothed.sample(village, gone, ranges={"n": (1, 20)}, rng=1)
+    theirs = smoothed.Dataset(["n"], [3, 4, 9], [43, 41, 32], 50)
+    assert "n from 1 to 20 in steps of 1" in repr(ours + theirs)
+    assert "steps" not in repr(ours + smoothed.Dataset(["n"], [3.5], [42], 50))
+    found = smoothed.certify(smoothed.fit(theirs, rng=1), village, gone, runs=10, rng=1)
+    assert set(found.data.points.ravel()) == set(range(3, 10))
+
+
 def test_what_sets_an_initial_count_is_whole_too():
     village = ctmc.parse("S -> ; S; S = people - 5; people = 20")
     assert set(points_of({"people": (5, 8)}, village, "S > 0").ravel()) == {5, 6, 7, 8}
@@ -73,18 +97,19 @@ def test_what_sets_an_initial_count_is_whole_too():
         ("G[0,3] N <= c", "floor"),
         ("F[0,3] c < N", "floor"),
         ("F[0,3] N - c > size", "floor"),
-        ("G[0,3] 2 * N <= limit", "floor"),
+        ("G[0,3] N <= limit", "floor"),
+        ("G[0,3] (N > c ? 1 : 0) == 0", "floor"),
+        ("G[0,3] 2 * N <= c", "unknown"),
         ("G[0,3] N < c", "ceil"),
         ("G[0,3] N + c <= size", "ceil"),
         ("F[0,3] delta(N, 1) >= c", "ceil"),
         ("G[0,3] 10 * N <= c * size", "floor"),
         ("F[0,3] c <= N / 3", "ceil"),
-        ("G[0,3] N <= half * c", "anywhere"),
-        ("G[0,3] N + half <= c", "anywhere"),
-        ("F[0,3] size / (N + 5) > c", "anywhere"),
-        ("F[0,3] (N >= c & N <= c + 2)", "anywhere"),
-        ("F[0,3] N >= floor(c)", "anywhere"),
-        ("F[0,3] N > 2", "nowhere"),
+        ("G[0,3] N <= half * c", "unknown"),
+        ("G[0,3] N + half <= c", "unknown"),
+        ("F[0,3] size / (N + 5) > c", "unknown"),
+        ("F[0,3] N >= floor(c)", "unknown"),
+        ("F[0,3] N > 2", "none"),
     ],
 )
 def test_a_threshold_is_recognised_and_its_stairs_are_level(formula, jumps):
@@ -104,9 +129,14 @@ def test_a_threshold_is_recognised_and_its_stairs_are_level(formula, jumps):
     [
         ("=> N; N < c ? 1 : 0", "ceil"),
         ("-> N; 1; at (N > c): N = 0", "floor"),
-        ("=> N; N < c ? c : 0", "anywhere"),
-        ("-> N; time < c ? 1 : 0", "nowhere"),
-        ("-> N; c", "nowhere"),
+        ("=> N; N < c ? c : 0", "unknown"),
+        ("-> N; time < c ? 1 : 0", "none"),
+        ("-> N; c", "none"),
+        ("-> N; c > 0 ? c : 0", "none"),
+        ("-> 10 N; 1; at (N > c): N = 0", "floor"),
+        ("-> 10 M; 1; -> N; M > c ? 1 : 0", "unknown"),
+        ("-> N; 1; at (time > c): N = 0", "unknown"),
+        ("=> N; N < most ? 1 : 0; most = 9; at (time > 0.5): most = c", "unknown"),
     ],
 )
 def test_a_threshold_may_be_in_the_model(text, jumps):
@@ -151,7 +181,7 @@ def counted():
 
 
 def test_between_whole_numbers_there_is_no_answer(counted):
-    with pytest.raises(KitError, match=r"6\.437 is not one of them\. Ask about 6"):
+    with pytest.raises(KitError, match=r"6\.437 is not one of its values\. Ask about 6"):
         counted.predict([6.437, 0.3])
     with pytest.raises(KitError, match=r"beds = 5, which is not one of"):
         smoothed.Dataset(["beds"], [4, 5], [1, 2], 10, ranges={"beds": range(4, 10, 2)})

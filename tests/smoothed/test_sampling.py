@@ -77,7 +77,7 @@ def test_a_data_set_is_a_frozen_copy():
         ({"ranges": {"a": (1, 0)}}, "runs backwards"),
         ({"ranges": {"a": 1}}, "must be a pair"),
         ({"ranges": {"a": (-1, 1)}}, "never negative"),
-        ({"ranges": {"N": (0.2, 0.8)}}, "N is a count"),
+        ({"ranges": {"N": (0.2, 0.8)}}, "N stands for a count"),
         ({"ranges": {"a": range(3, 3)}}, "empty"),
         ({"parameters": {"a": 1}}, "in both"),
         ({"design": "Grid"}, "Did you mean 'grid'"),
