@@ -15,6 +15,8 @@ from closed_forms import CASES, Case
 from timing import machine
 
 from kit import progress, smoothed
+from kit.smoothed.checks import Requirement
+from kit.smoothed.region import VERDICTS, judge
 from kit.smoothed.surface import METHODS
 
 LEAST_COVERAGE = 0.9
@@ -28,8 +30,9 @@ def far_wrong(surface: smoothed.Surface, reference: smoothed.Reference) -> int:
     Far is over 0.1 away, or under a tenth of the bound's distance from 0 or from 1.
     """
     truth, wrong = reference.probability, np.zeros(len(reference.points), dtype=bool)
+    guess = surface.predict(reference.points)
     for q in BOUNDS:
-        verdicts = smoothed.safe_region(surface, f"P>={q}").classify(reference.points)
+        verdicts = np.array(VERDICTS)[judge(Requirement(">=", q), guess)]
         wrong |= (verdicts == "safe") & (truth < max(q - FAR, q / FAR_RATIO))
         wrong |= (verdicts == "unsafe") & (1 - truth < max(1 - q - FAR, (1 - q) / FAR_RATIO))
     return int(wrong.sum())

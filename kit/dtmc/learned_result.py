@@ -80,7 +80,7 @@ class LearnedResult(Result):
                 lines[-1] += f", with {unsettled:,} of them ending before the outcome is known"
         assumed = np.flatnonzero(sample.final(journey, start) & journey.through).tolist()
         if names := [self._space.states[s] for s in assumed]:
-            lines.append(f"It takes {listing(names, 3)} to be final")
+            lines.append(f"It assumes that a run ends on reaching {listing(names, 3)}")
         return ".\n".join(lines)
 
     @property
@@ -89,7 +89,7 @@ class LearnedResult(Result):
         return super().__repr__()
 
     def __repr__(self) -> str:
-        return f"In the learned chain, {self.answer}.\n{self.support}"
+        return f"In the learned chain,\n{self.answer}.\n{self.support}."
 
 
 def is_plain(query: Node) -> bool:

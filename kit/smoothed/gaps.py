@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kit.smoothed.ranges import Array, Range
 
@@ -31,9 +32,13 @@ class Gaps:
         volume = max(NEIGHBOURS / len(points), self.dimensions * LEAST_VOLUME)
         self._reach = min(volume, MOST_VOLUME) ** (1 / self.dimensions) / 2
 
-    def ignorance(self, x: Array) -> Array:
-        """How far the truth may be from any fit, at each point: from 0 to 1."""
-        reaches = self._tree.query(self._positions(x), p=math.inf)[0] / self._reach
+    def nearest(self, x: Array) -> tuple[Array, NDArray[np.intp]]:
+        """For each x, how many reaches away the nearest of the points is, and which row that is."""
+        distance, row = self._tree.query(self._positions(x), p=math.inf)
+        return distance / self._reach, row
+
+    def ignorance(self, x: Array, reaches: Array) -> Array:
+        """How far the truth may be from any fit, from 0 to 1, so many `reaches` from a point."""
         unsampled = np.zeros(len(x), dtype=bool)
         for side, values, column in zip(self._sides, self._values, x.T, strict=True):
             if 0 <= side.low < side.high:

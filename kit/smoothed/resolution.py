@@ -7,6 +7,7 @@ there. So a learner's interval is widened, where need be, for each of these.
     Gaps    Far from every point, the probability may be anything.
     Edges   Where a rate vanishes, the probability reaches 0 or 1, which Φ(g) never does.
     Jumps   Beside a stair, the truth may be on either side of it.
+    Misfit  The runs at a sampled point may plainly contradict the fit there.
 
 None of them touches the middle of a smooth function that was sampled evenly.
 """
@@ -14,6 +15,8 @@ None of them touches the middle of a smooth function that was sampled evenly.
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betainc
 
 from kit.smoothed.dataset import Dataset, merge_repeats
 from kit.smoothed.gaps import Gaps
@@ -21,6 +24,7 @@ from kit.smoothed.ranges import Array
 from kit.smoothed.tails import Band, Tail
 
 SURVEYED = 1_000  # points whose fitted values stand for those of a larger data set
+NO_ACCIDENT = 1e-6  # a count that is less likely than this shows the fit to be wrong
 
 # A fit smears a sudden change over some share of a range, which is its *blur*. These numbers were
 # chosen by benchmarks/calibration.py.
@@ -35,6 +39,7 @@ class Resolution:
 
     def __init__(self, data: Dataset, credible: Callable[[Array, float], Band]) -> None:
         x, successes, runs = merge_repeats(data)
+        self._counts = successes, runs
         self._credible, self._sides = credible, list(data.ranges.values())
         self._gaps, seen, total = Gaps(self._sides, x), successes / runs, runs.sum()
         if len(x) > SURVEYED:
@@ -53,14 +58,25 @@ class Resolution:
         band = self._successes.widen(own, level)
         failure = self._failures.widen(own.opposite(), level).opposite()
         band = band.hull(failure.lower, failure.upper)
-        unknown = self._gaps.ignorance(x)
+        reaches, nearest = self._gaps.nearest(x)
+        unknown = self._gaps.ignorance(x, reaches)
         band = band.hull(own.mean - unknown, own.mean + unknown)
+        band = self._with_own_runs(band, np.flatnonzero(reaches == 0), nearest)
         for i, side in enumerate(self._sides):
             if side.jumps == "unknown":
                 band = self._across_jumps(band, x, i, level)
             if side.low < side.high:
                 band = self._at_edges(band, x, i, level)
         return Band(own.mean, band.lower.clip(0, 1), band.upper.clip(0, 1))
+
+    def _with_own_runs(self, band: Band, sampled: NDArray, nearest: NDArray) -> Band:
+        """Where the runs at the very point rule the interval out, stretch it to their frequency."""
+        k, n = (counts[nearest[sampled]] for counts in self._counts)
+        lower, upper = band.lower.clip(0, 1), band.upper.clip(0, 1)
+        too_few = betainc(n - k, k + 1, 1 - lower[sampled]) < NO_ACCIDENT  # P(k or fewer)
+        too_many = betainc(k, n - k + 1, upper[sampled]) < NO_ACCIDENT
+        lower[sampled[too_few]], upper[sampled[too_many]] = (k / n)[too_few], (k / n)[too_many]
+        return band.hull(lower, upper)
 
     def _across_jumps(self, band: Band, x: Array, i: int, level: float) -> Band:
         """Take in the intervals a little way to each side, along parameter i."""

@@ -117,7 +117,7 @@ def test_traces_padded_with_their_final_states_are_as_good():
     padded = [(*trace, *trace[-1:] * 6)[:6] for trace in CAR]
     result = dtmc.learn(padded, labels=SLOW).check(QUESTION)
     assert result.interval == clopper_pearson(1817, 10_000)
-    assert "to be final" in repr(result)
+    assert "a run ends on reaching" in repr(result)
 
 
 def test_a_state_seen_only_where_a_recording_stopped_is_not_taken_to_be_final():

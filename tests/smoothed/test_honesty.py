@@ -158,6 +158,16 @@ def test_stairs_are_covered_on_both_sides_whether_their_places_are_known_or_not(
     assert np.mean(guess.upper - guess.lower) < most_width
 
 
+def test_no_learner_may_contradict_the_runs_at_the_very_point():
+    """This one runs straight through counts that are all or nothing."""
+    ranges, n = {"n": range(1, 11)}, np.arange(1, 11)
+    data = smoothed.Dataset(["n"], n, 1000 * (n % 2), 1000, ranges)
+    level = smoothed.Surface(
+        data, "svgp", "cpu", stated(lambda x: 0.5 + 0 * gone(x), ranges).posterior
+    )
+    assert covers(level, n, n % 2).all()
+
+
 def test_the_middle_of_a_smooth_curve_is_left_alone():
     x = np.linspace(1, 2, 300)
     surface = from_elsewhere(x, 0.5 + 0.3 * np.sin(5 * x), {"k": (1, 2)})
