@@ -54,14 +54,13 @@ class Resolution:
 
     def band(self, x: Array, level: float) -> Band:
         """The learner's band, made no narrower than the runs can vouch for."""
-        own = self._credible(x, level)
+        reaches, nearest = self._gaps.nearest(x)
+        own = self._with_own_runs(self._credible(x, level), np.flatnonzero(reaches == 0), nearest)
         band = self._successes.widen(own, level)
         failure = self._failures.widen(own.opposite(), level).opposite()
         band = band.hull(failure.lower, failure.upper)
-        reaches, nearest = self._gaps.nearest(x)
         unknown = self._gaps.ignorance(x, reaches)
         band = band.hull(own.mean - unknown, own.mean + unknown)
-        band = self._with_own_runs(band, np.flatnonzero(reaches == 0), nearest)
         for i, side in enumerate(self._sides):
             if side.jumps == "unknown":
                 band = self._across_jumps(band, x, i, level)
@@ -72,7 +71,7 @@ class Resolution:
     def _with_own_runs(self, band: Band, sampled: NDArray, nearest: NDArray) -> Band:
         """Where the runs at the very point rule the interval out, stretch it to their frequency."""
         k, n = (counts[nearest[sampled]] for counts in self._counts)
-        lower, upper = band.lower.clip(0, 1), band.upper.clip(0, 1)
+        lower, upper = band.lower.copy(), band.upper.copy()
         too_few = betainc(n - k, k + 1, 1 - lower[sampled]) < NO_ACCIDENT  # P(k or fewer)
         too_many = betainc(k, n - k + 1, upper[sampled]) < NO_ACCIDENT
         lower[sampled[too_few]], upper[sampled[too_many]] = (k / n)[too_few], (k / n)[too_many]
