@@ -89,7 +89,7 @@ class LearnedResult(Result):
         return super().__repr__()
 
     def __repr__(self) -> str:
-        return f"In the learned chain,\n{self.answer}.\n{self.support}."
+        return f"In the learned chain,\n{self.answer}.\n{self.support}"
 
 
 def is_plain(query: Node) -> bool:
