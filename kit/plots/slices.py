@@ -12,6 +12,8 @@ from kit.errors import ArgumentError, no_such
 from kit.plots.scale import Scale
 from kit.smoothed import Dataset, Reference
 
+LOW_SHARE = 0.15  # of the points: a log axis needs more than this in its lower half
+
 
 class Slice:
     """The parameters in `axes` vary. Each other is held at its value in `at`, or mid-range.
@@ -81,7 +83,8 @@ def scale_of(data: Dataset, name: str) -> Scale:
     scale = replace(Scale.over(*side), whole=side.whole)
     if scale.logarithmic and float(f"{scale.low:.3g}") != scale.low:
         column = data.points[:, data.names.index(name)]
-        return replace(scale, logarithmic=bool(np.mean(column < scale.value(0.5)) > 0.15))
+        in_lower_half = np.mean(column < scale.value(0.5))
+        return replace(scale, logarithmic=bool(in_lower_half > LOW_SHARE))
     return scale
 
 

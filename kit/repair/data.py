@@ -71,11 +71,9 @@ def repair_data(
 def solve(evidence: Evidence, confidence: float | None = None) -> DataRepair:
     """The repair, with what the traces show of it and a note of any outcome that it erases."""
     fix = _smallest(evidence) if confidence is None else _confident(evidence, confidence)
-    if fix.status == "satisfied" and not all(check.shown for check in fix.checks):
-        return replace(fix, status="unknown")
     if fix.chain and fix.dropped:
         return replace(fix, erased=tuple(erased(evidence, fix.chain)))
-    return fix
+    return fix.unless_unproven()
 
 
 def _keeping_outcomes(evidence: Evidence, confidence: float | None) -> DataRepair:

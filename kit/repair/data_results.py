@@ -16,7 +16,7 @@ from kit.dtmc.traces import Trace, Traces
 from kit.errors import listing
 from kit.markov.reachability import Vector
 from kit.repair.evidence import Evidence
-from kit.repair.outcomes import Outcome, Outcomes
+from kit.repair.outcomes import UNPROVEN, Outcome, Outcomes
 from kit.repair.report import Report, Table
 
 SHOWN = 8  # rows of a table
@@ -177,7 +177,7 @@ class DataRepair(Outcomes, Report):
             lines.insert(0, f"Repaired by dropping {dropped} traces. {claim}")
             lines.append("The kept traces speak for the system only if the rest were faulty.")
         elif self.status == "unknown" and self.chain:
-            lines.insert(0, "Unknown: the learned chain needs no repair, but it may be wrong.")
+            lines.insert(0, UNPROVEN)
         elif self.status == "unknown":
             lines.insert(
                 0, f"No traces to drop were found{self._aim}, nor a proof that there are none."

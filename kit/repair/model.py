@@ -4,7 +4,6 @@ No transition appears or vanishes, and every row still sums to 1.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from itertools import permutations
 from typing import Any
 
@@ -83,10 +82,7 @@ def repair_model(
         return ModelRepair("satisfied", tuple(Outcome.of(it, it) for it in answers), chain, 0.0)
 
     if confidence is None:
-        fix = cheapest(needs)
-        if fix.status == "satisfied" and not all(check.shown for check in fix.checks):
-            return replace(fix, status="unknown")
-        return fix
+        return cheapest(needs).unless_unproven()
     confidence = arguments.level(confidence, "confidence")
     if chain.sample is None:
         raise ArgumentError(

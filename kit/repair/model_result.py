@@ -11,7 +11,7 @@ from kit.dtmc.chain import State
 from kit.errors import listing
 from kit.markov.reachability import Vector
 from kit.repair.dials import Dials
-from kit.repair.outcomes import Outcomes
+from kit.repair.outcomes import UNPROVEN, Outcomes
 from kit.repair.report import Report, Table
 
 SHOWN = 12  # changes in the table
@@ -61,7 +61,7 @@ class ModelRepair(Outcomes, Report):
                 0, "These bounds are infeasible together: no allowed change meets them all."
             )
         elif self.status == "unknown" and self.chain:
-            lines.insert(0, "Unknown: the learned chain needs no repair, but it may be wrong.")
+            lines.insert(0, UNPROVEN)
         elif self.status == "unknown":
             lines.insert(0, f"No repair was found{self._aim}, nor a proof that there is none.")
         elif self.status == "repaired":

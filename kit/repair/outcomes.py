@@ -1,7 +1,7 @@
 """What became of each bound in a repair, whether of a model or of its data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Self
@@ -11,6 +11,8 @@ from kit.dtmc.learned_result import LearnedResult, figure
 from kit.dtmc.sample import CONFIDENCE
 from kit.markov.properties import Bound, Expectation
 from kit.repair.requirement import Answer, Status
+
+UNPROVEN = "Unknown: the learned chain needs no repair, but it may be wrong."
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,12 @@ class Outcomes:
     def checks(self) -> tuple[LearnedResult, ...]:
         """If `chain` comes from traces: each bound's check on it, with a confidence interval."""
         return self._checks_on(self.chain)
+
+    def unless_unproven(self) -> Self:
+        """This result, but "unknown" if it is "satisfied" on too few traces to show that."""
+        if self.status == "satisfied" and not all(check.shown for check in self.checks):
+            return replace(self, status="unknown")
+        return self
 
     def _checks_on(self, chain: MarkovChain | None) -> tuple[LearnedResult, ...]:
         if chain is None or (sample := chain.sample) is None:

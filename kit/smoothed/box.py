@@ -20,14 +20,6 @@ class Box:
         """The allowed point that is nearest to each row."""
         return np.column_stack([side.nearest(x[:, i]) for i, side in enumerate(self.sides)])
 
-    def positions(self, x: Array) -> Array:
-        """Where each point lies in the unit cube, on the ranges' own scales."""
-        return np.column_stack([side.position(x[:, i]) for i, side in enumerate(self.sides)])
-
-    def spread(self, unit: Array) -> Array:
-        """Points that are even in the unit cube become points that reach every decade."""
-        return np.column_stack([side.at(unit[:, i]) for i, side in enumerate(self.sides)])
-
     def by_volume(self, unit: Array) -> Array:
         """Points that are even in the unit cube become points that are even in the box."""
         return np.column_stack([side.at(unit[:, i], 0) for i, side in enumerate(self.sides)])
@@ -48,4 +40,4 @@ class Box:
             if side.log_share or (kind == "sobol" and not side.step):
                 order = column.argsort()
                 column[order[:at_each_end]], column[order[points - at_each_end :]] = 0, 1
-        return self.spread(unit)
+        return np.column_stack([side.at(unit[:, i]) for i, side in enumerate(self.sides)])

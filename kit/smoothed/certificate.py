@@ -78,11 +78,14 @@ class Certificate:
 
     @cached_property
     def error(self) -> float:
-        bounds = []
-        for data in self._samples:
-            above = spared(len(data), self.level, self.confidence)
-            bounds.append(float(np.sort(self._scores(data))[-1 - above]))
-        return min(max(bounds), 1.0)
+        bound = self._bound(self.scores)
+        if self.by_decade is not None:
+            bound = max(bound, self._bound(self._scores(self.by_decade)))
+        return min(bound, 1.0)
+
+    def _bound(self, scores: Array) -> float:
+        above = spared(len(scores), self.level, self.confidence)
+        return float(np.sort(scores)[-1 - above])
 
     @property
     def _samples(self) -> list[Dataset]:

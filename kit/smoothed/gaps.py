@@ -57,7 +57,7 @@ class Gaps:
         """In the unit cube, or outside it for points that are outside the ranges."""
         columns = []
         for side, column, share in zip(self._sides, x.T, self._log_shares, strict=True):
-            beyond = (column - column.clip(*side)) / (side.high - side.low or abs(side.high) or 1)
+            beyond = (column - column.clip(*side)) / side.unit
             columns.append(side.position(column, share) + beyond)
         return np.column_stack(columns)
 

@@ -12,7 +12,7 @@ import numpy as np
 from kit import arguments
 from kit.errors import ArgumentError, no_such
 from kit.smoothed.box import Box
-from kit.smoothed.ranges import Array
+from kit.smoothed.ranges import Array, Range
 from kit.smoothed.surface import Surface
 
 POWERS = {"squared": 2, "absolute": 1}
@@ -31,7 +31,7 @@ class Cost:
     @classmethod
     def read(cls, ranges: arguments.Ranges, start: Array, kind: str, weights: Any) -> Self:
         arguments.choice(kind, "cost", POWERS)
-        units = {name: (high - low) or abs(high) or 1.0 for name, (low, high) in ranges.items()}
+        units = {name: Range(*ends).unit for name, ends in ranges.items()}
         for name, weight in arguments.mapping(weights, "weights", '{"beta": 4}').items():
             if name not in ranges:
                 raise ArgumentError(f"In weights: {no_such('sampled parameter', name, ranges)}")

@@ -32,9 +32,8 @@ def spans(data: Dataset) -> list[tuple[float, float, float]]:
     """Each range's low end; its width, which is never 0; and c, the width over its offset."""
     rows = []
     for side in data.ranges.values():
-        width = side.high - side.low or abs(side.high) or 1
-        c = width / side.offset if side.offset > 0 else SIGNED_STRETCH
-        rows.append((side.low, width, min(max(c, 1e-6), 1e300)))
+        c = side.unit / side.offset if side.offset > 0 else SIGNED_STRETCH
+        rows.append((side.low, side.unit, min(max(c, 1e-6), 1e300)))
     return rows
 
 

@@ -63,6 +63,11 @@ class Range(tuple[float, float]):
         return self[1]
 
     @property
+    def unit(self) -> float:
+        """What a change is measured against: the width, or the size of a single value. Never 0."""
+        return self.high - self.low or abs(self.high) or 1.0
+
+    @property
     def spacing(self) -> float:
         """The distance between the values that are sampled, or 0 if any may be."""
         return self.step / self.scale

@@ -48,10 +48,10 @@ def sample(
     "sobol" sequence or a "latin" hypercube, which both reach every decade of a range, or an evenly
     spaced "grid".
 
-    `parameters` sets values that do not vary, and `horizon` ends an unbounded formula.
-    `device` is "cpu", "cuda" or "auto". A Dask `client` spreads the
-    work over its cluster. `checkpoint` names a file that keeps the work done so far, so that the
-    same call resumes it. The same `rng` gives the same data whatever the `threads` or workers.
+    `parameters` sets values that do not vary, and `horizon` ends an unbounded formula. `device` is
+    "cpu", "cuda" or "auto". A Dask `client` spreads the work over its cluster. `checkpoint` names a
+    file that keeps the work done so far, so that the same call resumes it. The same `rng` gives the
+    same data whatever the `threads` or workers.
     """
     sides = ranges_for(ranges, model, formula, parameters)
     points = arguments.count(points, "points")

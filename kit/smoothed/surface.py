@@ -101,9 +101,8 @@ class Surface:
         for (name, side), column in zip(self.data.ranges.items(), x.T, strict=True):
             low, high = side
             rounding = 1e-6 * (high - low)
-            least = low - min(
-                rounding, 1e-6 * abs(low) or rounding
-            )  # it may be many decades smaller
+            # The low end may be many decades smaller than the width, and so may its rounding.
+            least = low - min(rounding, 1e-6 * abs(low) or rounding)
             outside = column[(column < least) | (column > high + rounding)]
             if outside.size:
                 raise ArgumentError(
