@@ -19,8 +19,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betainccinv, betaincinv
 
+from kit.binomial import clopper_pearson_limits
 from kit.dtmc.interval_chain import IntervalChain
 from kit.dtmc.traces import Traces
 from kit.markov.paths import Journey
@@ -37,9 +37,7 @@ def limits(k: NDArray, n: NDArray, tail: float) -> tuple[Vector, Vector]:
     k, n = k.astype(np.int64), n.astype(np.int64)
     base = n.max(initial=0) + 1
     pairs, which = np.unique(k * base + n, return_inverse=True)  # a big chain repeats a few counts
-    k, n = np.divmod(pairs, base)
-    low = np.where(k > 0, betaincinv(k, n - k + 1, tail), 0)
-    high = np.where(k < n, betainccinv(k + 1, n - k, tail), 1)
+    low, high = clopper_pearson_limits(pairs // base, pairs % base, tail)
     return low[which], high[which]
 
 

@@ -4,9 +4,8 @@ import math
 from bisect import bisect_left
 from typing import Any
 
-from scipy.special import betainc, betaincc, betainccinv, betaincinv
-
 from kit import arguments
+from kit.binomial import beta_cut, clopper_pearson_limits
 from kit.errors import ArgumentError
 
 BOUNDS = "hoeffding", "clopper-pearson"
@@ -14,16 +13,9 @@ FINEST = 1e-6  # already a million million runs
 
 
 def clopper_pearson(k: int, n: int, confidence: float) -> tuple[float, float]:
-    """Every p under which k successes lie in neither tail of Binomial(n, p).
-
-        P(k or more | low) = P(k or fewer | high) = (1 − confidence) / 2
-
-    Whatever p is, the interval holds it with at least the stated confidence.
-    """
-    tail = (1 - confidence) / 2
-    low = _cut(k, n - k + 1, tail) if k > 0 else 0.0
-    high = _cut(k + 1, n - k, tail, upper=True) if k < n else 1.0
-    return low, high
+    """Whatever p is, this interval holds it with at least the stated confidence."""
+    low, high = clopper_pearson_limits(k, n, (1 - confidence) / 2)
+    return float(low), float(high)
 
 
 def credible(k: int, n: int, confidence: float, prior: tuple[float, float]) -> tuple[float, float]:
@@ -32,23 +24,9 @@ def credible(k: int, n: int, confidence: float, prior: tuple[float, float]) -> t
     With no successes and a ≤ 1 the posterior is highest at 0, so that tail is kept. Likewise at 1.
     """
     a, b, tail = prior[0] + k, prior[1] + (n - k), (1 - confidence) / 2
-    low = _cut(a, b, tail) if k > 0 or a > 1 else 0.0
-    high = _cut(a, b, tail, upper=True) if k < n or b > 1 else 1.0
+    low = float(beta_cut(a, b, tail)) if k > 0 or a > 1 else 0.0
+    high = float(beta_cut(a, b, tail, upper=True)) if k < n or b > 1 else 1.0
     return low, high
-
-
-def _cut(a: float, b: float, tail: float, *, upper: bool = False) -> float:
-    """Where to cut Beta(a, b) so that its lower tail, or its upper, weighs `tail`.
-
-    scipy's inverse is far out when a or b is 1,000 and the other is huge, so it is checked.
-    """
-    weight, inverse = (betaincc, betainccinv) if upper else (betainc, betaincinv)
-    x = float(inverse(a, b, tail))
-    if not math.isclose(weight(a, b, x), tail, rel_tol=1e-7):
-        low, high = 0.0, 1.0
-        while low < (x := (low + high) / 2) < high:
-            low, high = (x, high) if (weight(a, b, x) < tail) != upper else (low, x)
-    return x
 
 
 def beta_prior(value: Any) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from scipy.stats import binom, binomtest
 
 from kit import catalog, dtmc
 from kit.dtmc.interval_chain import IntervalChain
+from kit.dtmc.sample import limits
 from kit.errors import ArgumentError
 from kit.markov import parse
 from kit.markov.checking import journey_of
@@ -185,3 +186,12 @@ def test_an_interval_chains_extremes_are_those_of_its_corners(seed):
             assert (low, high) == pytest.approx((min(chances), max(chances)))
         else:  # a state may choose afresh at each step
             assert low - 1e-12 <= min(chances) <= max(chances) <= high + 1e-12
+
+
+@pytest.mark.parametrize("k", [999, 1_000])
+def test_limits_leave_the_stated_tails_where_scipys_inverse_is_far_out(k):
+    n = np.array([5_000, 45_465_444, 60_399_106, 67_007_854])
+    for tail in 0.025, 1e-8:
+        low, high = limits(np.full(len(n), k), n, tail)
+        assert binom.sf(k - 1, n, low) == pytest.approx(tail, rel=1e-6)
+        assert binom.cdf(k, n, high) == pytest.approx(tail, rel=1e-6)
