@@ -88,10 +88,10 @@ def sample_at(
     if not len(x := as_points(points, sweep.names)):
         raise ArgumentError("There are no points. Give at least one.")
     successes = sweeping.count(sweep, x, client, journal)
-    data = Dataset(sweep.names, x, successes, runs)
-    sides = ranges_for(data.ranges, model, formula, parameters)
-    for (name, side), column in zip(sides.items(), x.T, strict=True):
-        sides[name] = (side | data.ranges[name]).admitting(column)
+    spans = Dataset(sweep.names, x, successes, runs).ranges
+    sides = classify(spans, model, sweep.formula, sweep.parameters)
+    for name, column in zip(sweep.names, x.T, strict=True):
+        sides[name] = sides[name].admitting(column)
     return Dataset(sweep.names, x, successes, runs, sides)
 
 
@@ -104,7 +104,12 @@ def ranges_for(
     """The `ranges` that a user gave, in whole numbers where the model or formula calls for it."""
     sides, fixed = read_ranges(ranges), arguments.parameters(parameters, '{"gamma": 0.05}')
     require_network(model)
-    return classify(sides, model, stl.parse(formula), fixed)
+    for name, side in classify(sides, model, stl.parse(formula), fixed).items():
+        if (allowed := side.within(*side)) is None:
+            wanted = "a whole number" if side.whole else f"a multiple of 1/{side.scale}"
+            raise ArgumentError(f"{name} stands for a count, so its range needs {wanted}.")
+        sides[name] = allowed
+    return sides
 
 
 def _even_design(

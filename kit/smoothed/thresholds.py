@@ -10,7 +10,6 @@ from collections.abc import Iterator, Mapping
 
 from kit.ctmc import ReactionNetwork
 from kit.ctmc.events import TIME
-from kit.errors import ArgumentError
 from kit.expr import Apply, Name, Node, Number, names, rewrite
 from kit.expr.operators import MIRRORED
 from kit.expr.rounding import KEEP_WHOLE, TO_WHOLE
@@ -35,12 +34,7 @@ def classify(
         jumps: Jumps = "floor" if kind == "floor" else "ceil" if kind == "ceil" else "none"
         if given.whole and (given.step > 1 or given.jumps not in STAIRS):  # the user's own range()
             found[name] = Range(*given, given.step, jumps if scale == 1 else "none")
-        elif kind == "exact":
-            if (allowed := Range(*given, 1, scale=scale).within(*given)) is None:
-                wanted = "a whole number" if scale == 1 else f"a multiple of 1/{scale}"
-                raise ArgumentError(f"{name} stands for a count, so its range needs {wanted}.")
-            found[name] = allowed
-        elif kind in STAIRS:
+        elif kind == "exact" or kind in STAIRS:
             found[name] = Range(*given, 1, jumps, scale)
         else:
             found[name] = Range(*given, jumps="unknown" if kind == "unknown" else "none")

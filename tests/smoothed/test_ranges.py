@@ -166,6 +166,13 @@ def test_verdicts_on_a_threshold_change_at_whole_numbers(stairs):
     assert fix.parameters == {"c": 4}
 
 
+def test_chosen_points_need_no_whole_number_between_them():
+    data = smoothed.sample_at(
+        ARRIVALS, "G[3,3] (N >= c & N <= c + 1)", ["c"], [2.2, 2.5], runs=5_000, rng=1
+    )
+    assert data.frequencies == pytest.approx(poisson.pmf(3, 3), abs=0.02)
+
+
 def test_chosen_and_added_points_know_of_the_stairs(stairs):
     more = smoothed.sample_at(ARRIVALS, "G[0,3] N <= c", ["c"], [2.9, 3.1], runs=5_000, rng=2)
     assert more.points.ravel().tolist() == [2.9, 3.1]
