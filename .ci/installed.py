@@ -13,7 +13,7 @@ CHECKOUT, PACKAGE = Path(__file__).resolve().parents[1], Path(kit.__file__).pare
 ONE_OF_EACH_PART = "01", "05", "09"
 sys.path.append(str(CHECKOUT / "tests"))
 
-from lab import get, running_lab  # noqa: E402
+from helpers.jupyterlab import get, running_lab  # noqa: E402
 
 assert not PACKAGE.is_relative_to(CHECKOUT), "this is the checkout's kit, not an installed one"
 tracked = subprocess.check_output(["git", "ls-files", "kit", "data", "lessons"], cwd=CHECKOUT)

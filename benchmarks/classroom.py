@@ -21,9 +21,9 @@ from timing import machine
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-import lab
-from controls import kind_of, work
-from notebooks import NOTEBOOKS
+from helpers import jupyterlab
+from helpers.notebooks import NOTEBOOKS
+from helpers.widget_controls import kind_of, work
 
 RUN_ALL, MEGABYTES, FIRST_PAINT, REDRAW = 60, 1000, 10, 200  # the targets
 
@@ -48,15 +48,15 @@ def figure(value: float, target: float, digits: int = 0) -> str:
 
 def take(page: Any, server: dict[str, Any], lesson: str, answers: Answers) -> str:
     """Run a lesson and work every control in it. Gives its row of the table."""
-    lab.open_notebook(page, server, NOTEBOOKS[lesson].name)
+    jupyterlab.open_notebook(page, server, NOTEBOOKS[lesson].name)
     (kernel,) = (p for p in psutil.Process(server["pid"]).children() if "-f" in p.cmdline())
     page.evaluate(STOPWATCH)
     idle = sum(kernel.cpu_times()[:4])
-    lab.run_open_notebook(page)
-    lab.wait_for_pictures(page)
+    jupyterlab.run_open_notebook(page)
+    jupyterlab.wait_for_pictures(page)
     seconds = page.evaluate("performance.now() - window.began") / 1000
     busy = sum(kernel.cpu_times()[:4]) - idle
-    assert not (errors := page.locator(lab.STDERR).all_inner_texts()), errors[0][-300:]
+    assert not (errors := page.locator(jupyterlab.STDERR).all_inner_texts()), errors[0][-300:]
     first = page.wait_for_function("window.painted - window.began", timeout=9000).json_value()
     for panel in page.locator(".kit-panel").all():
         answers[kind_of(panel)] += [(answer, lesson) for answer in work(panel)]
@@ -95,17 +95,17 @@ def main(lessons: list[str]) -> None:
     answers: Answers = defaultdict(list)
     core, *others = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, [core])  # which the server inherits, and each kernel from the server
-    with tempfile.TemporaryDirectory() as home, lab.running_lab(Path(home)) as server:
+    with tempfile.TemporaryDirectory() as home, jupyterlab.running_lab(Path(home)) as server:
         os.sched_setaffinity(0, others or [core])
         with sync_playwright() as playwright:
-            browser = playwright.chromium.launch(executable_path=lab.chromium(playwright))
+            browser = playwright.chromium.launch(executable_path=jupyterlab.chromium(playwright))
             window = browser.new_context(viewport={"width": 1280, "height": 900})
             for lesson in lessons:
                 try:
                     row = take(page := window.new_page(), server, lesson, answers)
                 except (AssertionError, Error) as error:
                     row = f"**failed:** {' '.join(str(error).split())[:300]} | | |"
-                lab.close_notebook(page, server)
+                jupyterlab.close_notebook(page, server)
                 print(f"| `{NOTEBOOKS[lesson].stem}` | {row} |", flush=True)
     print_controls(answers)
 

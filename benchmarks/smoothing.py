@@ -14,7 +14,7 @@ import torch
 from timing import machine
 
 from kit import catalog, smoothed
-from kit.smoothed import plain
+from kit.smoothed.learners import svi_gp
 
 # Data sets; and stock GPyTorch's inducing points along each range, and its steps.
 RACES = {"a": (10, 30, 200), "c": (3, 12, 400)}
@@ -25,12 +25,12 @@ def stock(
     data: smoothed.Dataset, truth: smoothed.Reference, side: int, steps: int
 ) -> list[tuple[float, float]]:
     """The time so far and the error, after every tenth step."""
-    columns = plain.scaled(data, data.points), data.successes, data.runs
+    columns = svi_gp.scaled(data, data.points), data.successes, data.runs
     x, k, runs = (torch.tensor(column, dtype=torch.float32) for column in columns)
-    tests = x.new_tensor(plain.scaled(data, truth.points))
+    tests = x.new_tensor(svi_gp.scaled(data, truth.points))
     grid = torch.cartesian_prod(*[torch.linspace(-1, 1, side)] * x.shape[1]).view(-1, x.shape[1])
-    model = plain.PlainGP(grid, gpytorch.variational.NaturalVariationalDistribution(len(grid)))
-    elbo = gpytorch.mlls.VariationalELBO(plain.BinomialProbit(), model, num_data=len(x))
+    model = svi_gp.PlainGP(grid, gpytorch.variational.NaturalVariationalDistribution(len(grid)))
+    elbo = gpytorch.mlls.VariationalELBO(svi_gp.BinomialProbit(), model, num_data=len(x))
     natural = gpytorch.optim.NGD(model.variational_parameters(), num_data=len(x), lr=0.1)
     adam = torch.optim.Adam(model.hyperparameters(), lr=0.01)
     spent, progress = 0.0, []

@@ -50,7 +50,7 @@ writing.limit_temporary_names()
 
 def explore(model: Any) -> Any:
     """The widget for a model, its file, or anything else that the `load` functions give."""
-    from kit.widgets.opening import widget_for
+    from kit.widgets.explore import widget_for
 
     return widget_for(model)
 

@@ -11,8 +11,8 @@ import torch
 
 from kit import KitError, ctmc, smoothed, statistical
 from kit.cli import doctor
-from kit.ctmc import gpu
-from kit.smoothed import devices
+from kit.ctmc._simulator import gpu
+from kit.smoothed.learners import devices
 
 DECAY, GONE = ctmc.parse("X -> ; k * X; X = 1; k = 1"), "F[0,1] X == 0"
 DATA = smoothed.Dataset(["a"], [1, 2, 3, 4], [300] * 4, 1000)

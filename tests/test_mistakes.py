@@ -6,11 +6,21 @@ from contextlib import suppress
 from functools import cache
 from itertools import combinations, count, islice
 
-import mistakes
 import numpy as np
 import pandas as pd
 import pytest
-from mistakes import BOUND, DECAY, GONE, LINK, MISPLACED, NAMING, NONSENSE, REACH, TRACES
+from helpers import public_calls
+from helpers.public_calls import (
+    BOUND,
+    DECAY,
+    GONE,
+    LINK,
+    MISPLACED,
+    NAMING,
+    NONSENSE,
+    REACH,
+    TRACES,
+)
 
 from kit import KitError, catalog, ctmc, dtmc, repair, statistical
 from kit.errors import LimitError
@@ -26,7 +36,9 @@ ANYTHING = {
     "observe: given's key",
     "predict: extrapolate",
 }
-QUICK = [topic for topic in mistakes.TOPICS if topic is not mistakes.surfaces]  # fitting is slow
+QUICK = [
+    topic for topic in public_calls.TOPICS if topic is not public_calls.surfaces
+]  # fitting is slow
 
 
 @cache
@@ -43,14 +55,14 @@ def outcome(function, arguments):
     return None
 
 
-@pytest.mark.parametrize("topic", mistakes.TOPICS)
+@pytest.mark.parametrize("topic", public_calls.TOPICS)
 def test_nonsense_is_refused_wherever_it_is_put(topic):
     accepted = {
         f"{function.__name__}: {name}{place}"
         for function, right in calls(topic)
         for name in right
         for wrong in NONSENSE.values()
-        for place, value in mistakes.spoilt(right[name], wrong)
+        for place, value in public_calls.spoilt(right[name], wrong)
         if outcome(function, right | {name: value})
     }
     assert accepted <= ANYTHING
@@ -73,7 +85,7 @@ def test_numpy_pandas_and_generators_never_change_an_answer(topic):
         expected = outcome(function, right)
         assert expected, function
         for name in right:
-            for how, value in mistakes.disguises(right[name]):
+            for how, value in public_calls.disguises(right[name]):
                 found = outcome(function, right | {name: value}) or expected
                 assert re.sub(r"np\.str_\((.*?)\)", r"\1", found) == expected, (function, name, how)
 

@@ -45,9 +45,9 @@ def refuse(path, flags, *rest, **options):
     return really_open(path, flags, *rest, **options)
 
 os.open = tempfile._os.open = refuse
-import kit.cli.doctor, kit.expr.machine, kit.expr.compiler
-assert not kit.expr.machine.CACHE
-assert kit.expr.compiler.function(["stopped = 7"])(0, 0, 0) == 7
+import kit.cli.doctor, kit.expr._codegen.intrinsics, kit.expr._codegen.compiler
+assert not kit.expr._codegen.intrinsics.CACHE
+assert kit.expr._codegen.compiler.function(["stopped = 7"])(0, 0, 0) == 7
 try:
     kit.cli.doctor.cache()
 except kit.cli.doctor.Fault as fault:

@@ -40,7 +40,7 @@ class Operand(NamedTuple):
     back: Sequence[int]  # the order that undoes it
 
 
-class Plan:
+class ContractionPlan:
     """The steps that eliminate every variable in `order`. No probability plays a part in it.
 
     Factors are numbered: first those in `scopes`, then some of all ones, then each step's result.
@@ -139,7 +139,9 @@ SIGNS = PLAIN._replace(encode=np.sign, matmul=lambda a, b: np.sign(a @ b))
 class Pass:
     """A plan carried out on some tables. `total` is Z, as the arithmetic stores it."""
 
-    def __init__(self, plan: Plan, tables: Iterable[Array], arithmetic: Arithmetic) -> None:
+    def __init__(
+        self, plan: ContractionPlan, tables: Iterable[Array], arithmetic: Arithmetic
+    ) -> None:
         self.plan, self.arithmetic = plan, arithmetic
         self._factors = factors = [*map(arithmetic.encode, [*tables, *plan.ones])]
         self._given = len(factors)
@@ -180,6 +182,6 @@ class Pass:
         return {names[k]: joint.sum(tuple(set(axes) - {k})).tolist() for k in axes}
 
 
-def _one_thread(plan: Plan) -> AbstractContextManager[object]:
+def _one_thread(plan: ContractionPlan) -> AbstractContextManager[object]:
     large = plan.entries > 10_000  # smaller ones are never shared out
     return one_thread() if large else nullcontext()

@@ -18,7 +18,7 @@ from kit.errors import ArgumentError
 
 
 @dataclass(frozen=True)
-class Step:
+class EliminationStep:
     """`result` is the `product` of the factors `used`, with `variable` summed out."""
 
     variable: str
@@ -29,7 +29,7 @@ class Step:
 
 def eliminate_in_order(
     factors: Sequence[Factor], order: Sequence[str]
-) -> tuple[list[Step], list[Factor]]:
+) -> tuple[list[EliminationStep], list[Factor]]:
     """The steps, and the factors that are left after them."""
     steps, left = [], list(factors)
     for number, name in enumerate(order, start=1):
@@ -37,7 +37,7 @@ def eliminate_in_order(
         product = multiply(used)
         result = replace(product.sum_out(name), symbol=f"f{number}")
         left = [factor for factor in left if name not in factor.states] + [result]
-        steps.append(Step(name, used, product, result))
+        steps.append(EliminationStep(name, used, product, result))
     return steps, left
 
 
@@ -47,7 +47,7 @@ class Elimination(Tabular):
 
     variable: str
     factors: tuple[Factor, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[EliminationStep, ...]
     final: Factor
     belief: Belief
 

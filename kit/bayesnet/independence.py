@@ -22,7 +22,7 @@ from kit.errors import ArgumentError
 
 
 @dataclass(frozen=True)
-class Path:
+class Trail:
     """`blocks` are the variables that block it, and `reason` says why it is open or not."""
 
     variables: tuple[str, ...]
@@ -41,7 +41,7 @@ class Separation(Tabular):
 
     ends: tuple[str, str]
     given: tuple[str, ...]
-    paths: tuple[Path, ...]
+    paths: tuple[Trail, ...]
     complete: bool
 
     @property
@@ -57,7 +57,7 @@ class Separation(Tabular):
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
         rows = ((p.text, "open" if p.open else "blocked", p.reason) for p in self.paths)
-        return self.verdict, ["Path", "Is", "Because"], rows
+        return self.verdict, ["Trail", "Is", "Because"], rows
 
 
 def independent(net: BeliefNetwork, a: str, b: str, *, given: Iterable[str] = ()) -> bool:
@@ -154,7 +154,7 @@ def _open_path(net: BeliefNetwork, a: str, b: str, observed: list[str]) -> Seque
     return None if b in observed else reachable(net, a, observed).get(b)
 
 
-def _judge(net: BeliefNetwork, route: Sequence[str], opener: Mapping[str, str]) -> Path:
+def _judge(net: BeliefNetwork, route: Sequence[str], opener: Mapping[str, str]) -> Trail:
     """`opener` maps each observed variable to itself, and each of their ancestors to one below."""
     observed = {name for name in route if opener.get(name) == name}
     forwards = [a in net.variables[b].parents for a, b in pairwise(route)]
@@ -177,4 +177,4 @@ def _judge(net: BeliefNetwork, route: Sequence[str], opener: Mapping[str, str]) 
         "it has no collider, and nothing on it is observed" if route[2:] else "it is a direct link"
     )
     reason = "; ".join(blocks.values() or colliders) or plain
-    return Path(tuple(route), tuple(blocks), route[0] + "".join(hops), reason)
+    return Trail(tuple(route), tuple(blocks), route[0] + "".join(hops), reason)

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from kit.bayesnet import islands, ordering
-from kit.bayesnet.contraction import LOGS, PLAIN, SIGNS, Array, Marginals, Pass, Plan
+from kit.bayesnet.contraction import LOGS, PLAIN, SIGNS, Array, ContractionPlan, Marginals, Pass
 from kit.bayesnet.factor import Factor
 from kit.errors import LimitError, ModelError
 
@@ -46,7 +46,7 @@ class Inference:
     def __init__(self, tables: Mapping[str, Factor], *, reuse: int) -> None:
         self.tables, self._reuse = tables, reuse
         self._sizes = {name: table.values.shape[-1] for name, table in tables.items()}
-        self._latest: dict[frozenset[str], Plan] = {}
+        self._latest: dict[frozenset[str], ContractionPlan] = {}
 
     def possible(self, observed: Observed) -> Pass:
         """The forward pass. Impossible evidence is an error that names what is in conflict."""
@@ -117,7 +117,7 @@ class Inference:
 
     def _prepare(
         self, observed: Observed, reuse: int = 1
-    ) -> tuple[Plan, dict[str, Array], list[float]]:
+    ) -> tuple[ContractionPlan, dict[str, Array], list[float]]:
         """A plan, the tables for it, and the single numbers left of fully observed tables."""
         names, plan = frozenset(observed), self._whole
         live = [table for table in self.tables.values() if not names.issuperset(table.states)]
@@ -136,7 +136,9 @@ class Inference:
         return plan, tables, constants
 
     @staticmethod
-    def _forward(plan: Plan, tables: dict[str, Array], constants: list[float]) -> Pass | None:
+    def _forward(
+        plan: ContractionPlan, tables: dict[str, Array], constants: list[float]
+    ) -> Pass | None:
         if not all(constants):
             return None
         if (found := Pass(plan, tables.values(), PLAIN)).total > TINY:
@@ -146,22 +148,26 @@ class Inference:
         return Pass(plan, tables.values(), LOGS) if possible else None
 
     @cached_property
-    def _whole(self) -> Plan:
+    def _whole(self) -> ContractionPlan:
         scopes = [table.variables for table in self.tables.values()]
         order = ordering.greedy_order(scopes, self._sizes, self._sizes, ordering.smallest_factor)
         return self._search(self.tables.values(), order, reuse=self._reuse)
 
-    def _search(self, tables: Iterable[Factor], order: Sequence[str], reuse: int) -> Plan:
+    def _search(
+        self, tables: Iterable[Factor], order: Sequence[str], reuse: int
+    ) -> ContractionPlan:
         """Try other orders for as long as the best so far would take to run `reuse` times."""
         names = set(order)
         scopes = [[name for name in table.states if name in names] for table in tables]
-        best = Plan(scopes, self._sizes, order)
+        best = ContractionPlan(scopes, self._sizes, order)
         for tries, (shake, rule) in enumerate(ATTEMPTS, start=1):
             hopeless = tries > 2 and best.entries > 100 * MAX_ENTRIES
             if hopeless or reuse * best.work <= tries * ORDERING * len(scopes) or not order:
                 break
             other = ordering.greedy_order(scopes, self._sizes, order, rule, shake)
-            best = min(best, Plan(scopes, self._sizes, other), key=lambda plan: plan.work)
+            best = min(
+                best, ContractionPlan(scopes, self._sizes, other), key=lambda plan: plan.work
+            )
         return best
 
     def _indicator(self, name: str, state: int) -> list[float]:

@@ -12,7 +12,7 @@ from kit.arguments import read_only
 Row = tuple[str, ...]  # a row's label: one state for each parent
 
 
-class Rows(Mapping[Row, tuple[float, ...]]):
+class TableRows(Mapping[Row, tuple[float, ...]]):
     """The rows of `array`. They have the `labels`, or else each combination of `choices` in turn.
 
     A label takes far more memory than its numbers, so none is made until it is wanted.
@@ -55,8 +55,8 @@ class Rows(Mapping[Row, tuple[float, ...]]):
     def label(self, number: int) -> Row:
         return next(islice(self, number, None))
 
-    def holding(self, array: NDArray[np.float64]) -> "Rows":
-        return Rows(array, self.labels, self.choices)
+    def holding(self, array: NDArray[np.float64]) -> "TableRows":
+        return TableRows(array, self.labels, self.choices)
 
     def __repr__(self) -> str:
         return repr(dict(self))

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kit.arguments import shown
-from kit.bayesnet.rows import Row, Rows
+from kit.bayesnet.rows import Row, TableRows
 from kit.display import Tabular
 from kit.errors import ArgumentError, LimitError, ModelError, listing, no_such
 
@@ -66,7 +66,7 @@ class Variable(Tabular):
     name: str
     states: tuple[str, ...]
     parents: tuple[str, ...]
-    rows: Rows
+    rows: TableRows
 
     def __init__(self, name: str, table: Any, *, parents: Sequence[str] = ()) -> None:
         self._name(name, (parents,) if isinstance(parents, str) else parents)
@@ -89,7 +89,7 @@ class Variable(Tabular):
             rows[given] = _named(row, self.describe(given))
         states = list(dict.fromkeys(state for row in rows.values() for state in row))
         values = [[row.get(state, 0.0) for state in states] for row in rows.values()]
-        self._fill(states, Rows(np.array(values, float), labels=list(rows)))
+        self._fill(states, TableRows(np.array(values, float), labels=list(rows)))
 
     @classmethod
     def from_array(
@@ -117,7 +117,7 @@ class Variable(Tabular):
                 "one for each of its states in each combination of its parents' states."
             )
         choices = [tuple(choices) for _, choices in parents]
-        variable._fill(states, Rows(table.reshape(-1, len(states)), choices=choices))
+        variable._fill(states, TableRows(table.reshape(-1, len(states)), choices=choices))
         return variable
 
     def _name(self, name: str, parents: Sequence[str]) -> None:
@@ -128,7 +128,7 @@ class Variable(Tabular):
         if len(set(self.parents)) < len(self.parents):
             raise ModelError(f"{name} lists a parent twice: {listing(self.parents)}. Remove one.")
 
-    def _fill(self, states: Sequence[str], rows: Rows) -> None:
+    def _fill(self, states: Sequence[str], rows: TableRows) -> None:
         table = rows.array
         for i, k in np.argwhere(~((table >= 0) & (table <= 1 + 1e-6))):
             raise ModelError(

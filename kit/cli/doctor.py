@@ -144,7 +144,7 @@ def gpu_for_fits() -> str:
     """No lesson needs one, so its absence is no fault."""
     import torch
 
-    from kit.smoothed import devices
+    from kit.smoothed.learners import devices
 
     if not (obstacle := devices.obstacle("cuda")):
         return torch.cuda.get_device_name()

@@ -15,7 +15,7 @@ import plotly.offline
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
-from kit.cli import kernels, ledger
+from kit.cli import kernels, manifest
 from kit.errors import ArgumentError, DataError, listing
 from kit.writing import explaining
 
@@ -27,7 +27,7 @@ PLOTLY, PLOTLY_SCRIPT = "application/vnd.plotly.v1+json", "_static/plotly.js"
 
 
 def export(folder: Path, lessons: Path) -> None:
-    files = ledger.files_in(lessons)
+    files = manifest.files_in(lessons)
     notebooks = [name for name in files if name.endswith(".ipynb") and "/" not in name]
     if not notebooks:
         raise ArgumentError(f"There is no notebook in {lessons}. Name a folder of lessons.")
@@ -107,23 +107,23 @@ def _require_free(folder: Path, names: Iterable[str]) -> None:
 
 
 def _untouched(folder: Path) -> dict[str, str]:
-    noted = ledger.recall(folder / LEDGER)
+    noted = manifest.recall(folder / LEDGER)
     return {
         name: noted[name]
         for name in noted
         if (file := folder / name).resolve().is_relative_to(folder.resolve())
         and file.is_file()
-        and ledger.digest(file) == noted[name]
+        and manifest.digest(file) == noted[name]
     }
 
 
 def _deliver(built: Path, folder: Path) -> None:
     """Replace the last export with this one, and leave every other file alone."""
-    files = ledger.files_in(built)
+    files = manifest.files_in(built)
     _require_free(folder, files)
     for name in _untouched(folder):
         (folder / name).unlink()
-    ledger.note(folder / LEDGER, {name: ledger.digest(file) for name, file in files.items()})
+    manifest.note(folder / LEDGER, {name: manifest.digest(file) for name, file in files.items()})
     for name, file in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, folder / name)

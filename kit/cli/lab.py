@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from kit.cli import ledger
+from kit.cli import manifest
 from kit.errors import ArgumentError, KitError, listing
 from kit.shipped import LESSONS
 from kit.writing import write
@@ -44,17 +44,17 @@ def copy_lessons(folder: Path) -> Path:
     """Give `folder` each file of the course that it lacks, and return its first lesson."""
     folder = folder.resolve()
     _require_apart_from_the_originals(folder)
-    shipped, copied = ledger.files_in(LESSONS), ledger.recall(folder / LEDGER)
+    shipped, copied = manifest.files_in(LESSONS), manifest.recall(folder / LEDGER)
     changed = []
     for name, original in shipped.items():
-        copy, latest = folder / name, ledger.digest(original)
+        copy, latest = folder / name, manifest.digest(original)
         if not os.path.lexists(copy):
             _make(copy.parent)
             write(copy, original.read_bytes())
             copied[name] = latest
         elif copied.get(name, latest) != latest:
             changed.append(name)
-    ledger.note(folder / LEDGER, copied)
+    manifest.note(folder / LEDGER, copied)
     if changed:
         print(
             f"The course has changed {listing(changed, 20)} since you took your copy. "

@@ -21,11 +21,11 @@ from kit.errors import DataError
 
 MOST_GIGABYTES = 4  # a lesson needs under one
 SECONDS_TO_START = 120
-WATCH = "__import__('importlib').import_module('kit.cli.witness').watch(get_ipython(), {!r})"
+WATCH = "__import__('importlib').import_module('kit.cli.marking_hook').watch(get_ipython(), {!r})"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NotebookRun:
     """Whether each exercise was passed, and what went wrong on the way."""
 
     passed: dict[str, bool]
@@ -36,12 +36,12 @@ class Stopped(Exception):
     """The kernel can run no more cells."""
 
 
-async def run(file: Path, modules: Sequence[Path], seconds: float) -> Outcome:
+async def run(file: Path, modules: Sequence[Path], seconds: float) -> NotebookRun:
     """The notebook sees copies of the files beside it, and of the lecturer's `modules`."""
     try:
         cells = kernels.read(file).cells
     except DataError as error:
-        return Outcome({}, [str(error)])
+        return NotebookRun({}, [str(error)])
     code = {k: cell.source for k, cell in enumerate(cells, start=1) if cell.cell_type == "code"}
     with TemporaryDirectory(prefix=".kit-", ignore_cleanup_errors=True) as scratch:
         desk, log = Path(scratch, "desk"), Path(scratch, "verdicts")
@@ -49,7 +49,7 @@ async def run(file: Path, modules: Sequence[Path], seconds: float) -> Outcome:
         log.touch()
         _furnish(desk, file.parent, modules)
         trouble = await _run_cells(code, desk, log, seconds)
-        return Outcome(_verdicts(log), trouble)
+        return NotebookRun(_verdicts(log), trouble)
 
 
 def _furnish(desk: Path, folder: Path, modules: Sequence[Path]) -> None:

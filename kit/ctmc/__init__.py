@@ -1,7 +1,7 @@
 """Population models: continuous-time Markov chains written as networks of reactions."""
 
-from kit.ctmc.distribution import Distribution, Marginal
 from kit.ctmc.events import Event
+from kit.ctmc.exact.transient_distribution import Distribution, Marginal
 from kit.ctmc.grammar import parse
 from kit.ctmc.network import ReactionNetwork
 from kit.ctmc.reactions import Reaction

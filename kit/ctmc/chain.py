@@ -8,9 +8,9 @@ from kit import arguments
 from kit.errors import ArgumentError
 from kit.markov import ContinuousSpace
 from kit.markov.chain import Chain, State
-from kit.markov.reachability import Matrix
+from kit.markov.solvers.graph_analysis import Matrix
+from kit.markov.solvers.uniformisation import Uniformisation
 from kit.markov.states import ByState
-from kit.markov.uniformisation import Clock
 
 
 class ContinuousChain(Chain[ContinuousSpace]):
@@ -22,7 +22,7 @@ class ContinuousChain(Chain[ContinuousSpace]):
         """The chance of being in each state at `time`, from the distribution `start`."""
         if (time := arguments.number(time, "time")) < 0:
             raise ArgumentError(f"time must be 0 or more, not {time:g}.")
-        clock = Clock(self.space.matrix, np.ones(len(self.states), dtype=bool))
+        clock = Uniformisation(self.space.matrix, np.ones(len(self.states), dtype=bool))
         x = clock.forwards(self.space.starting(start), time, slack=0).placed
         return ByState(self.states, x, f"At time {time:g}", "Probability")
 

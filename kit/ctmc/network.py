@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments
-from kit.ctmc.distribution import Distribution
 from kit.ctmc.events import TIME, Event, TimedRounding, deadlines, with_deadlines
+from kit.ctmc.exact.transient_distribution import Distribution
 from kit.ctmc.reactions import MAX_AMOUNT, Reaction
 from kit.ctmc.rules import Rules, in_order, require_small
 from kit.ctmc.trajectories import Path, Trajectories
@@ -149,12 +149,12 @@ class ReactionNetwork:
 
         The same `rng` gives the same runs whatever the `times` and `threads`.
         """
-        from kit.ctmc import simulator  # loads numba
+        from kit.ctmc import simulation  # loads numba
 
         when, runs = np.atleast_1d(arguments.numbers(times, "times")), arguments.count(runs, "runs")
         if when.ndim != 1 or when.size == 0 or when.min() < 0 or (np.diff(when) < 0).any():
             raise ArgumentError("times must be a list that rises from 0 or later, like [0, 5, 10].")
-        return simulator.record(self, self.values(parameters), when, runs, rng, threads)
+        return simulation.record(self, self.values(parameters), when, runs, rng, threads)
 
     def path(
         self,
@@ -165,12 +165,12 @@ class ReactionNetwork:
         run: int = 0,
     ) -> Path:
         """One run with every jump in it: the one numbered `run` among those of `simulate`."""
-        from kit.ctmc import simulator
+        from kit.ctmc import simulation
 
         if (end := arguments.number(horizon, "horizon")) < 0:
             raise ArgumentError(f"horizon must be 0 or later, not {horizon!r}.")
         run = arguments.count(run, "run", least=0)
-        return Path(simulator.follow(self, self.values(parameters), end, run, rng))
+        return Path(simulation.follow(self, self.values(parameters), end, run, rng))
 
     def distribution(
         self,
@@ -183,14 +183,17 @@ class ReactionNetwork:
 
         It may leave out states whose chances come to no more than `tolerance` in all.
         """
-        from kit.ctmc import projection, state_space  # these load scipy
+        from kit.ctmc.exact import (
+            finite_state_projection,
+            state_space,  # these load scipy
+        )
 
-        search = state_space.Search(self, self.values(parameters))
-        return projection.distribution(search, times, tolerance)
+        search = state_space.StateSearch(self, self.values(parameters))
+        return finite_state_projection.distribution(search, times, tolerance)
 
     def check(self, formula: str, *, parameters: Mapping[str, float] | None = None) -> "Result":
         """Answer a property such as `P=? [F<=10 X=0]` exactly, by listing the states it needs."""
-        from kit.ctmc.checking import check
+        from kit.ctmc.exact.checking import check
 
         return check(self, formula, self.values(parameters))
 

@@ -9,24 +9,24 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from kit import arguments
-from kit.dtmc import walking
+from kit.dtmc import simulation
+from kit.dtmc.confidence_intervals import CONFIDENCE, Sample
 from kit.dtmc.counterexample import Counterexample, counterexample
+from kit.dtmc.explanation import Working, explain
 from kit.dtmc.learned_result import LearnedResult
-from kit.dtmc.sample import CONFIDENCE, Sample
 from kit.dtmc.traces import missing
-from kit.dtmc.working import Working, explain
 from kit.errors import ArgumentError, ModelError, listing
 from kit.expr import Node
 from kit.markov import DiscreteSpace, Result, parse
 from kit.markov.chain import EXAMPLE, Chain
 from kit.markov.chain import State as State
 from kit.markov.parametric import Parametric, read_formula
-from kit.markov.reachability import Matrix, States, Vector
+from kit.markov.solvers.graph_analysis import Matrix, States, Vector
 from kit.markov.spaces import Reward
 from kit.markov.states import ByState, Named, number
 
 if TYPE_CHECKING:
-    from kit.dtmc.rational import RationalFunction
+    from kit.dtmc.rational_function import RationalFunction
 
 Labels = Mapping[str, Iterable[State]]
 Rewards = Mapping[str, Mapping[Any, float] | float]
@@ -166,15 +166,15 @@ class MarkovChain(Chain[DiscreteSpace]):
         self, steps: int, *, runs: int = 1, until: str | None = None, rng: arguments.Seed = None
     ) -> list[tuple[State, ...]]:
         """Random traces of `steps` steps. One ends sooner where a condition `until` holds."""
-        return walking.simulate(self.space, steps, runs, until, rng)
+        return simulation.simulate(self.space, steps, runs, until, rng)
 
     def distribution(self, steps: int, *, start: Mapping[State, float] | None = None) -> ByState:
         """The chance of being in each state after `steps` steps, from the distribution `start`."""
-        return walking.distribution(self.space, steps, start)
+        return simulation.distribution(self.space, steps, start)
 
     def long_run(self, *, start: Mapping[State, float] | None = None) -> ByState:
         """The share of its steps that the chain is expected to spend in each state, in the end."""
-        return walking.long_run(self.space, start)
+        return simulation.long_run(self.space, start)
 
     def explain(self, formula: str) -> Working:
         """Show the working for a `P` or `R` property: what the graph settles, and the equations."""
@@ -189,7 +189,7 @@ class MarkovChain(Chain[DiscreteSpace]):
 
         It holds wherever no parameter makes a transition's probability 0.
         """
-        from kit.dtmc.rational import rational_function
+        from kit.dtmc.rational_function import rational_function
 
         return rational_function(self, formula)
 

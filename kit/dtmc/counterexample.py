@@ -20,10 +20,10 @@ from kit.display import Tabular
 from kit.errors import FormulaError, LimitError, ModelError
 from kit.expr import Node
 from kit.markov import DiscreteSpace, Result
-from kit.markov.checking import journey_of
-from kit.markov.paths import Journey
-from kit.markov.properties import Bound, Chance
-from kit.markov.reachability import Matrix, sources
+from kit.markov.pctl.checking import until_query
+from kit.markov.pctl.formula import Bound, Probability
+from kit.markov.pctl.until import UntilQuery
+from kit.markov.solvers.graph_analysis import Matrix, sources
 
 MAX_HISTORY = 50_000_000  # states × steps
 MAX_LISTED = 2_000_000  # states, over all the paths
@@ -68,7 +68,7 @@ def route(path: Sequence[Hashable]) -> str:
 
 
 def counterexample(space: DiscreteSpace, bound: Node, most: int) -> Counterexample:
-    if not isinstance(bound, Bound) or not isinstance(bound.query, Chance):
+    if not isinstance(bound, Bound) or not isinstance(bound.query, Probability):
         raise FormulaError(
             f'Paths cannot break `{bound}`. Give a bound on P, such as `P<0.1 [F "crash"]`.'
         )
@@ -77,7 +77,7 @@ def counterexample(space: DiscreteSpace, bound: Node, most: int) -> Counterexamp
         space = replace(space, initials=space.initials[[verdicts.argmin()]])
     if result := Result(space, bound):
         raise ModelError(f"{result}. Only a bound that fails has a counterexample.")
-    journey, allows = journey_of(space, bound.path), bound.threshold
+    journey, allows = until_query(space, bound.path), bound.threshold
     if ">" in bound.relation:  # too few paths satisfy it, so too many do not
         journey, allows = journey.opposite(), 1 - allows
     needed = allows * (1 + 1e-12 if "=" in bound.relation else 1 - 1e-12)
@@ -91,7 +91,7 @@ def counterexample(space: DiscreteSpace, bound: Node, most: int) -> Counterexamp
 
 
 def likeliest_paths(
-    P: Matrix, journey: Journey, start: int, most: int = MAX_LISTED
+    P: Matrix, journey: UntilQuery, start: int, most: int = MAX_LISTED
 ) -> Iterator[tuple[list[int], float]]:
     """Up to `most` paths that complete a journey, each cut off where its success is certain."""
     guide, order, tolls = _Guide(P, journey), count(), -np.log(P.data)
@@ -122,7 +122,7 @@ def likeliest_paths(
 class _Guide:
     """The best way on from each state at each step. A path's cost is −log of its probability."""
 
-    def __init__(self, P: Matrix, journey: Journey) -> None:
+    def __init__(self, P: Matrix, journey: UntilQuery) -> None:
         self.journey, n, origin, costs = journey, P.shape[0], sources(P), -np.log(P.data)
         _require_room(journey.wait * n)
         won = journey.decided(P)

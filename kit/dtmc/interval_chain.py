@@ -10,13 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from kit.markov import DiscreteSpace
-from kit.markov.paths import Journey, step_back
-from kit.markov.reachability import Indices, Matrix, Vector
+from kit.markov.pctl.until import UntilQuery, step_back
+from kit.markov.solvers.graph_analysis import Indices, Matrix, Vector
 
 SETTLED = 1e-9  # relative; a smaller gain in policy iteration may be the solver's rounding
 
 
-class Rows:
+class IntervalRows:
     """The rows that may choose and have the same number of transitions, as rectangular arrays."""
 
     def __init__(self, P: Matrix, states: Indices, least: Vector, most: Vector) -> None:
@@ -53,12 +53,13 @@ class IntervalChain:
         sizes = np.diff(graph.indptr)
         self.graph = graph
         self.groups = [
-            Rows(graph, np.flatnonzero(sizes == size), least, most) for size in np.unique(sizes)
+            IntervalRows(graph, np.flatnonzero(sizes == size), least, most)
+            for size in np.unique(sizes)
         ]
         self._order: Indices = np.arange(0)  # the states by worth, when `_matrix` was chosen
         self._matrix = graph
 
-    def extreme(self, journey: Journey, *, highest: bool) -> Vector:
+    def extreme(self, journey: UntilQuery, *, highest: bool) -> Vector:
         """The highest or the lowest chance of a journey over the other states, from each."""
         sign = 1 if highest else -1
         journey = replace(

@@ -4,14 +4,14 @@ from functools import cached_property
 
 import numpy as np
 
-from kit.dtmc.sample import Sample
+from kit.dtmc.confidence_intervals import Sample
 from kit.errors import listing
 from kit.expr import Node, walk
 from kit.expr.operators import OPERATORS
 from kit.markov import DiscreteSpace, Result
-from kit.markov.checking import journey_of
-from kit.markov.paths import Journey
-from kit.markov.properties import Bound, Chance, Query
+from kit.markov.pctl.checking import until_query
+from kit.markov.pctl.formula import Bound, Probability, Query
+from kit.markov.pctl.until import UntilQuery
 
 
 class LearnedResult(Result):
@@ -23,13 +23,13 @@ class LearnedResult(Result):
         formula: Node,
         sample: Sample,
         confidence: float,
-        journey: Journey | None = None,
+        journey: UntilQuery | None = None,
     ) -> None:
         super().__init__(space, formula)
         self.confidence, self._sample = confidence, sample
         query = formula.query if isinstance(formula, Bound) else formula
         if journey is None and is_plain(query):
-            journey = journey_of(space, query.children[0])
+            journey = until_query(space, query.children[0])
         self._journey = journey
 
     @property
@@ -94,7 +94,9 @@ class LearnedResult(Result):
 
 def is_plain(query: Node) -> bool:
     """Whether it is a probability with no other inside it, so that a path alone settles it."""
-    return isinstance(query, Chance) and not any(isinstance(it, Query) for it in walk(query.path))
+    return isinstance(query, Probability) and not any(
+        isinstance(it, Query) for it in walk(query.path)
+    )
 
 
 def figure(value: float, digits: int, *others: float) -> str:

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.dtmc.chain import Labels, MarkovChain, Rewards, State
-from kit.dtmc.sample import Sample
+from kit.dtmc.confidence_intervals import Sample
 from kit.dtmc.traces import Traces
 from kit.errors import DataError
-from kit.markov.reachability import Matrix
+from kit.markov.solvers.graph_analysis import Matrix
 
 
 def learn(

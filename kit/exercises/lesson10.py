@@ -9,7 +9,7 @@ import numpy as np
 
 from kit import catalog, statistical, stl
 from kit.exercises import Exercise, Prediction, behaves_like, equals
-from kit.stl.explanation import Stretch
+from kit.stl.explanation import TimeInterval
 
 broken = Prediction(
     "6 to 7",
@@ -73,7 +73,7 @@ _MEANINGS: dict[str, tuple[str, dict[str, str]]] = {
 
 
 @cache
-def _verdicts(formula: str) -> list[Stretch]:
+def _verdicts(formula: str) -> list[TimeInterval]:
     """When it holds on a ward that is watched for years. Each moment is as good as a new ward."""
     rng = np.random.default_rng(0)
     days = np.flatnonzero(rng.random(3_000) < 0.35)

@@ -1,9 +1,9 @@
 """One expression language for rates, probabilities and the atoms of both logics."""
 
+from kit.expr._codegen.program import Program
 from kit.expr.evaluation import evaluate
 from kit.expr.exact import intended, simplify
 from kit.expr.grammar import Build, Language, parse
-from kit.expr.program import Program
 from kit.expr.tree import (
     Apply,
     Flag,

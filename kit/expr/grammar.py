@@ -14,7 +14,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from kit.errors import FormulaError, LimitError, no_such
 from kit.expr.operators import FUNCTIONS, Kind
-from kit.expr.slips import explain
+from kit.expr.syntax_errors import explain
 from kit.expr.tree import Apply, Name, Node, Number, Truth, require
 
 MAX_CHARACTERS = 200_000

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from kit.bayesnet import BeliefNetwork
-    from kit.formats.signals import Signal
+    from kit.formats.tables.signals import Signal
 
 BIF, HUGIN, XML = (".bif",), (".net", ".hugin"), (".xdsl", ".xml", ".xmlbif", ".bifxml")
 PRISM = ".pm", ".sm", ".prism", ".nm"
@@ -90,7 +90,7 @@ def load_traces(
     >>> load_traces(DATA / "car_traces.csv", order="step")[0][:3]
     ('S0', 'S2', 'S3')
     """
-    from kit.formats import traces
+    from kit.formats.tables import traces
 
     return traces.read(path, trace, state, order, states, count)
 
@@ -114,7 +114,7 @@ def load_cases(
     >>> load_cases(DATA / "wheezing_cases.csv", ["Smokes", "Wheezing"]).shape
     (1000, 2)
     """
-    from kit.formats import cases
+    from kit.formats.tables import cases
 
     return cases.read(path, variables, states, count)
 
@@ -138,7 +138,7 @@ def load_signal(
     ...     load_signal(Path(folder, "tank.csv"))
     Signal(times=array([0., 1.]), signals={'Level': array([3. , 1.5])})
     """
-    from kit.formats import signals
+    from kit.formats.tables import signals
 
     return signals.read(path, names, time, decimal)
 
@@ -164,7 +164,7 @@ def save(model: Any, path: FileName, *, overwrite: bool = False) -> None:
     A file that holds anything else needs `overwrite=True`.
     """
     if _is_a(model, "kit.bayesnet", "BeliefNetwork"):
-        from kit.formats import bif_writer
+        from kit.formats.networks import bif_writer
 
         if as_path(path, "asia.bif").suffix.lower() not in BIF:
             raise ArgumentError(
@@ -205,7 +205,7 @@ def _from_text(text: str, suffix: str, constants: Constants, parameters: Paramet
                 "parameters= to simulate, estimate or check."
             )
         return ctmc.parse(text)
-    from kit.formats import bif, hugin
+    from kit.formats.networks import bif, hugin
 
     _require_no_values(constants, parameters)
     return bif.read(text) if suffix in BIF else hugin.read(text)
@@ -218,7 +218,7 @@ def _from_xml(content: bytes, suffix: str, constants: Constants, parameters: Par
         from kit.formats.sbml import reader
 
         return reader.read(content, constants, parameters)
-    from kit.formats import xdsl, xmlbif
+    from kit.formats.networks import xdsl, xmlbif
 
     _require_no_values(constants, parameters)
     readers = {"bif": xmlbif.read, "smile": xdsl.read}
@@ -241,7 +241,7 @@ def _results(
     if constants or (suffix in SAVED and parameters):
         raise ArgumentError(f"{path!s:.200} holds results, so it has no values to set. Omit them.")
     if suffix in TABLES:
-        from kit.formats import counts
+        from kit.formats.tables import counts
 
         return counts.read(path, parameters, decimal)
     from kit.smoothed import archive

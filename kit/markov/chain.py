@@ -17,10 +17,10 @@ from kit import arguments
 from kit.errors import ArgumentError, ModelError, listing, no_such
 from kit.expr import Node, Number, evaluate, intended
 from kit.markov import states
-from kit.markov.checking import Result
-from kit.markov.grammar import parse
 from kit.markov.parametric import Parametric
-from kit.markov.reachability import Matrix, sources
+from kit.markov.pctl.checking import Result
+from kit.markov.pctl.grammar import parse
+from kit.markov.solvers.graph_analysis import Matrix, sources
 from kit.markov.spaces import Entries, Space
 
 State = Hashable

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import daxpy
 
-from kit.markov.paths import Journey
-from kit.markov.properties import Window
-from kit.markov.reachability import States, Vector, can_reach, divided
-from kit.markov.spaces import DiscreteSpace, Payoff, Space
-from kit.markov.uniformisation import NEGLIGIBLE, Clock
+from kit.markov.pctl.formula import Window
+from kit.markov.pctl.until import UntilQuery
+from kit.markov.solvers.graph_analysis import States, Vector, can_reach, divided
+from kit.markov.solvers.uniformisation import NEGLIGIBLE, Uniformisation
+from kit.markov.spaces import DiscreteSpace, RewardQuery, Space
 from kit.threads import one_thread
 
 
@@ -27,7 +27,7 @@ class ContinuousSpace(Space):
     def span(self, window: Window) -> tuple[float, float]:
         return window.start, window.end - window.start
 
-    def chances(self, journey: Journey) -> Vector:
+    def chances(self, journey: UntilQuery) -> Vector:
         x = journey.last_chances(self.jumps.matrix)
         if not journey.endless:
             x = self._after(journey.length, journey.through, x)
@@ -37,7 +37,7 @@ class ContinuousSpace(Space):
             )
         return x.clip(0, 1)
 
-    def _timed(self, payoff: Payoff) -> Vector:
+    def _timed(self, payoff: RewardQuery) -> Vector:
         anywhere = np.ones(len(self.states), dtype=bool)
         if payoff.kind == "I":
             return self._after(payoff.length, anywhere, payoff.earned)
@@ -49,7 +49,7 @@ class ContinuousSpace(Space):
         It is Σₖ Poisson(k; q·time) Pᵏ x, with P and q as in `uniformisation`. For the `average`
         of x up to that time, each term is weighed by the chance of more than k ticks.
         """
-        clock = Clock(self.matrix, moving)
+        clock = Uniformisation(self.matrix, moving)
         if clock.rate * time == 0:
             return x
         P, weights = clock.P, clock.weights(time)
@@ -67,7 +67,7 @@ class ContinuousSpace(Space):
                 total, x = daxpy(x, total, a=weight), P @ x  # total + weight · x, in one pass
         return total
 
-    def certainties(self, journey: Journey) -> tuple[States, States]:
+    def certainties(self, journey: UntilQuery) -> tuple[States, States]:
         # In any stretch of time, every path of the graph can happen, and so can no jump at all.
         P, ended = self.jumps.matrix, journey.at_the_end()
         possible, may_fail = ended, ~ended

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from kit.errors import KitError, LimitError, ModelError, no_such
 from kit.expr import Apply, Node, Number, evaluate, intended, names, parse
-from kit.markov.reachability import Matrix
+from kit.markov.solvers.graph_analysis import Matrix
 
 MAX_POWER = 1_000
 

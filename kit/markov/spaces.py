@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from kit import arguments, progress
 from kit.errors import ArgumentError, FormulaError, LimitError, ModelError
-from kit.markov.longrun import ClosedClasses, finite
-from kit.markov.paths import Journey, step_back, within_length
-from kit.markov.properties import Window
-from kit.markov.reachability import Matrix, States, Vector, can_reach, zero_and_one
-from kit.markov.solving import settle
+from kit.markov.pctl.formula import Window
+from kit.markov.pctl.until import UntilQuery, step_back, within_length
+from kit.markov.solvers.graph_analysis import Matrix, States, Vector, can_reach, zero_and_one
+from kit.markov.solvers.reachability import settle
+from kit.markov.solvers.steady_state import BottomComponents, finite
 from kit.markov.states import number
 
 MAX_STEPS = 1_000_000
@@ -33,7 +33,7 @@ class Reward(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Payoff:
+class RewardQuery:
     """A question about what the states have `earned`. Its `kind` is the letter that PRISM uses:
 
     F   the total until `goal`         I   the amount at step `length`
@@ -91,18 +91,18 @@ class Space(ABC):
         """A window as a wait and a length."""
 
     @abstractmethod
-    def chances(self, journey: Journey) -> Numbers:
+    def chances(self, journey: UntilQuery) -> Numbers:
         """The probability of completing the journey from each state."""
 
     @abstractmethod
-    def certainties(self, journey: Journey) -> tuple[States, States]:
+    def certainties(self, journey: UntilQuery) -> tuple[States, States]:
         """Where that probability is exactly 0 and exactly 1, from the graph alone."""
 
     @abstractmethod
-    def _timed(self, payoff: Payoff) -> Numbers:
+    def _timed(self, payoff: RewardQuery) -> Numbers:
         """The expectations for a payoff of finite length."""
 
-    def expectations(self, payoff: Payoff) -> Numbers:
+    def expectations(self, payoff: RewardQuery) -> Numbers:
         """The expected payoff from each state. It is infinite where a goal may be missed."""
         P, earning, anywhere = self.matrix, payoff.earned > 0, np.ones(len(self.states), bool)
         if math.isfinite(payoff.length):
@@ -118,8 +118,8 @@ class Space(ABC):
         return np.where(endless, math.inf, totals)
 
     @cached_property
-    def classes(self) -> ClosedClasses:
-        return ClosedClasses(self.matrix)
+    def classes(self) -> BottomComponents:
+        return BottomComponents(self.matrix)
 
     def _averages(self, earned: Vector) -> Numbers:
         P, classes, nothing = self.matrix, self.classes, self._numbers(np.zeros(len(earned)))
@@ -175,7 +175,7 @@ class DiscreteSpace(Space):
             return window.start + window.strict, math.inf
         return window.start, window.end - window.start - window.strict
 
-    def chances(self, journey: Journey) -> Numbers:
+    def chances(self, journey: UntilQuery) -> Numbers:
         if journey.endless:
             zero, one = journey.zero_and_one(self.matrix)
             x = self._settle(~zero & ~one, self._numbers(one), self._numbers(one & zero))
@@ -186,13 +186,13 @@ class DiscreteSpace(Space):
         x = step_back(journey, self._step, x)
         return x.clip(0, 1) if x.dtype == float else x
 
-    def certainties(self, journey: Journey) -> tuple[States, States]:
+    def certainties(self, journey: UntilQuery) -> tuple[States, States]:
         P, ended = self.matrix, journey.at_the_end()
         zero, one = journey.zero_and_one(P) if journey.endless else (~ended, ended)
         possible = step_back(journey, lambda x: P @ x > 0, ~zero)
         return ~possible, step_back(journey, lambda x: P @ ~x == 0, one)
 
-    def _timed(self, payoff: Payoff) -> Numbers:
+    def _timed(self, payoff: RewardQuery) -> Numbers:
         earned = self._numbers(payoff.earned)
         x, gain = (earned, 0) if payoff.kind == "I" else (0 * earned, earned)
         for step in progress.steps(range(int(payoff.length)), self.matrix.nnz):

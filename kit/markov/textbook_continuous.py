@@ -1,4 +1,4 @@
-"""Uniformisation (Jensen, 1953) as a textbook has it. `uniformisation.Clock` is its fast twin."""
+"""Uniformisation (Jensen, 1953) as a textbook has it. `solvers` has its fast twin."""
 
 from collections.abc import Mapping
 

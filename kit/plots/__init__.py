@@ -1,19 +1,19 @@
 """Pictures of models and results. Each works on a light page and on a dark one."""
 
-from kit.plots.bands import smoothed_curve
-from kit.plots.bayesnet import network_diagram
-from kit.plots.ctmc import count_distribution, ensemble, exact_and_simulated
-from kit.plots.curves import curves
-from kit.plots.designs import designs
-from kit.plots.dtmc import chain_diagram
-from kit.plots.graphs import graph_diagram
-from kit.plots.heat import heat_maps
-from kit.plots.region import region_map
-from kit.plots.sensitivity import sensitivity_curve
-from kit.plots.smoothed import satisfaction_curve
+from kit.plots.charts.ctmc import count_distribution, ensemble, exact_and_simulated
+from kit.plots.charts.curves import curves
+from kit.plots.charts.sensitivity import sensitivity_curve
+from kit.plots.charts.smoothed.bands import smoothed_curve
+from kit.plots.charts.smoothed.designs import designs
+from kit.plots.charts.smoothed.heat_maps import heat_maps
+from kit.plots.charts.smoothed.safe_region import region_map
+from kit.plots.charts.smoothed.satisfaction_curve import satisfaction_curve
+from kit.plots.charts.statistical import sequential_test, shrinking_intervals
+from kit.plots.charts.stl import truth_strips
+from kit.plots.diagrams.bayesnet import network_diagram
+from kit.plots.diagrams.dtmc import chain_diagram
+from kit.plots.diagrams.graphs import graph_diagram
 from kit.plots.source import listing
-from kit.plots.statistical import sequential_test, shrinking_intervals
-from kit.plots.stl import truth_strips
 
 __all__ = [
     "chain_diagram",

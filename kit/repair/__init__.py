@@ -11,12 +11,12 @@ Trusted Machine Learning for Probabilistic Models. Start reading at `textbook`, 
     stages      the pipeline that tries both
 """
 
-from kit.repair.data import repair_data
-from kit.repair.data_results import DataRepair
-from kit.repair.model import repair_model
-from kit.repair.model_result import ModelRepair
+from kit.repair.data.repair import repair_data
+from kit.repair.data.result import DataRepair
+from kit.repair.model.repair import repair_model
+from kit.repair.model.result import ModelRepair
 from kit.repair.network import NetworkRepair, repair_network
-from kit.repair.stages import Pipeline, pipeline
+from kit.repair.pipeline import Pipeline, pipeline
 
 __all__ = [
     "DataRepair",

@@ -22,7 +22,7 @@ MARGIN = 1e-9  # how far inside the bound a repair aims, so that rounding cannot
 
 
 @dataclass(frozen=True)
-class Bound:
+class PosteriorBound:
     """At least `level` if `sign` is +1, and at most if it is −1."""
 
     sign: int
@@ -83,7 +83,7 @@ def repair_network(
     `among` names the variables whose tables may change. A change is measured by its difference or,
     with `scale="odds"`, by the factor by which it multiplies the entry's odds.
     """
-    bound, odds = Bound.of(at_least, at_most), in_odds(scale)
+    bound, odds = PosteriorBound.of(at_least, at_most), in_odds(scale)
     tables = list(influences(net, variable, state, given, among))
     if bound.met_by(before := net.belief(variable, given)[state]):
         return NetworkRepair("satisfied", before, before, net)

@@ -7,9 +7,9 @@ from itertools import zip_longest
 from typing import Self
 
 from kit.dtmc import MarkovChain
+from kit.dtmc.confidence_intervals import CONFIDENCE
 from kit.dtmc.learned_result import LearnedResult, figure
-from kit.dtmc.sample import CONFIDENCE
-from kit.markov.properties import Bound, Expectation
+from kit.markov.pctl.formula import Bound, ExpectedReward
 from kit.repair.requirement import Answer, Status
 
 UNPROVEN = "Unknown: the learned chain needs no repair, but it may be wrong."
@@ -37,7 +37,7 @@ class Outcome:
 
     @property
     def noun(self) -> str:
-        return "expected reward" if isinstance(self.bound.query, Expectation) else "probability"
+        return "expected reward" if isinstance(self.bound.query, ExpectedReward) else "probability"
 
     def __repr__(self) -> str:
         start = f"The {self.noun} is {self.before:.6g}"

@@ -8,7 +8,7 @@ from kit.display import Tabular
 
 
 @dataclass(frozen=True, repr=False)
-class Table(Tabular):
+class ReportTable(Tabular):
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]

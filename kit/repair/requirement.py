@@ -15,13 +15,13 @@ from kit.dtmc import MarkovChain
 from kit.dtmc.learned_result import LearnedResult, is_plain
 from kit.errors import ArgumentError, FormulaError
 from kit.expr import Apply, Node, walk
-from kit.markov.checking import question_of
-from kit.markov.paths import Journey
-from kit.markov.properties import Bound, Expectation, Query
-from kit.markov.questions import Question
-from kit.markov.reachability import Matrix
-from kit.markov.spaces import Payoff
-from kit.repair.recursion import Solution, of_journey
+from kit.markov.pctl.checking import threshold_query
+from kit.markov.pctl.formula import Bound, ExpectedReward, Query
+from kit.markov.pctl.thresholds import ThresholdQuery
+from kit.markov.pctl.until import UntilQuery
+from kit.markov.solvers.graph_analysis import Matrix
+from kit.markov.spaces import RewardQuery
+from kit.repair.model.adjoint_gradient import Solution, of_journey
 
 Status = Literal["satisfied", "repaired", "infeasible", "unknown"]
 
@@ -33,7 +33,7 @@ class Requirement:
     """A bound that must hold in each initial state, for any matrix over the same states."""
 
     bound: Bound
-    about: Journey | Payoff
+    about: UntilQuery | RewardQuery
     space: markov.DiscreteSpace
 
     @classmethod
@@ -63,22 +63,22 @@ class Requirement:
                 "is about. Put no other P inside a bound, except with a limit of 0 or 1: give "
                 "those states a label instead."
             )
-        return cls(bound, question_of(space, bound.query).about, space)
+        return cls(bound, threshold_query(space, bound.query).about, space)
 
     @property
-    def journey(self) -> Journey:
-        assert isinstance(self.about, Journey)
+    def journey(self) -> UntilQuery:
+        assert isinstance(self.about, UntilQuery)
         return self.about
 
     @property
     def steps(self) -> int:
         """How many steps its window makes the solvers take, one by one."""
-        wait = self.about.wait if isinstance(self.about, Journey) else 0
+        wait = self.about.wait if isinstance(self.about, UntilQuery) else 0
         return int(wait + (0 if math.isinf(self.about.length) else self.about.length))
 
     @property
     def is_chance(self) -> bool:
-        return not isinstance(self.bound.query, Expectation)
+        return not isinstance(self.bound.query, ExpectedReward)
 
     @property
     def is_plain(self) -> bool:
@@ -98,7 +98,7 @@ class Requirement:
         return opposed and low.threshold >= high.threshold and not touch
 
     def on(self, space: markov.DiscreteSpace) -> "Answer":
-        return Answer(self, Question(space, self.about))
+        return Answer(self, ThresholdQuery(space, self.about))
 
     def supported(self, chain: MarkovChain, confidence: float) -> LearnedResult:
         """The check on a chain that comes from traces, with its confidence interval."""
@@ -121,7 +121,7 @@ class Answer:
     """The model checker's own word on a requirement, in one chain."""
 
     need: Requirement
-    question: Question
+    question: ThresholdQuery
 
     @cached_property
     def verdicts(self) -> NDArray:

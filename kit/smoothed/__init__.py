@@ -5,15 +5,15 @@ the counts together. After Bortolussi, Cairoli, Carbone and Pulcini, Stochastic 
 Smoothed Model Checking.
 """
 
-from kit.smoothed.active import sample_actively
-from kit.smoothed.certificate import Certificate, certify
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.region import Region, safe_region
-from kit.smoothed.repair import nearest_safe
-from kit.smoothed.repair_result import ParameterRepair
-from kit.smoothed.sampling import sample, sample_at
 from kit.smoothed.scoring import Reference, Score, score
 from kit.smoothed.surface import Prediction, Surface, fit, plain_recipe
+from kit.smoothed.sweeps.sampling import sample, sample_at
+from kit.smoothed.synthesis.active_sampling import sample_actively
+from kit.smoothed.synthesis.conformal_certificate import Certificate, certify
+from kit.smoothed.synthesis.parameter_repair import nearest_safe
+from kit.smoothed.synthesis.repair_result import ParameterRepair
+from kit.smoothed.synthesis.safe_region import Region, safe_region
 
 __all__ = [
     "Certificate",

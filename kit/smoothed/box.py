@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kit.smoothed.designs import unit_design
 from kit.smoothed.ranges import Array, Range
+from kit.smoothed.sweeps.designs import unit_design
 
 
 class Box:

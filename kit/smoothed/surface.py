@@ -25,10 +25,10 @@ from scipy.special import ndtr, ndtri
 from kit import arguments, progress
 from kit.arguments import read_only
 from kit.errors import ArgumentError
+from kit.smoothed.calibration.resolution import Resolution
+from kit.smoothed.calibration.tails import Band
 from kit.smoothed.dataset import Dataset, as_points, describe
 from kit.smoothed.ranges import Array
-from kit.smoothed.resolution import Resolution
-from kit.smoothed.tails import Band
 from kit.writing import FileName
 
 METHODS = ("svgp", "ep", "bnn")
@@ -172,7 +172,8 @@ def learner(method: str) -> ModuleType:
     """The module that trains and restores surfaces of this method. Importing it loads torch."""
     if method != "plain":
         arguments.choice(method, "method", METHODS)
-    return import_module(f"kit.smoothed.{method}")
+    module = "svi_gp" if method == "plain" else method
+    return import_module(f"kit.smoothed.learners.{module}")
 
 
 def as_learned(data: Dataset) -> Dataset:
@@ -195,7 +196,7 @@ def _train(
         raise ArgumentError(
             f"watch must be a function of (step, objective, surface), not {watch!r}."
         )
-    from kit.smoothed import devices
+    from kit.smoothed.learners import devices
 
     train, history = learner(method).train, list[float]()
     chosen, generator = devices.choose(device, points=len(data)), arguments.generator(rng)

@@ -14,8 +14,8 @@ from kit.expr import Node
 from kit.stl.monitor import monitor
 
 if TYPE_CHECKING:
-    from kit.ctmc.job import Job
-    from kit.ctmc.step import Monitor
+    from kit.ctmc._simulator.job import Job
+    from kit.ctmc._simulator.step import Monitor
 
 FIRST_BATCH, LARGEST_BATCH = 64, 2**18
 
@@ -37,7 +37,7 @@ def count_successes(
 
     The runs are numbered from `first`, point after point, and each number has its own randomness.
     """
-    from kit.ctmc import gpu
+    from kit.ctmc._simulator import gpu
 
     job = _watched(model, formula, parameters, sweep, horizon, rng)
     return gpu.successes(job, runs, threads, first, device)
@@ -68,7 +68,7 @@ def _watched(
     horizon: float | None,
     rng: arguments.Seed,
 ) -> "Job":
-    from kit.ctmc.job import Job  # loads numba
+    from kit.ctmc._simulator.job import Job  # loads numba
 
     require_network(model)
     if horizon is not None:

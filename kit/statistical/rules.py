@@ -13,10 +13,10 @@ from scipy.special import betainc, betaincc, betaln
 from kit import arguments
 from kit.errors import ArgumentError
 from kit.statistical.intervals import beta_prior
-from kit.statistical.walk import Counts, Rule
+from kit.statistical.walk import Counts, StoppingRule
 
 
-def wald(threshold: float, indifference: float | None, alpha: float, beta: float) -> Rule:
+def wald(threshold: float, indifference: float | None, alpha: float, beta: float) -> StoppingRule:
     """Wald's sequential probability ratio test, of p₁ = θ + δ against p₀ = θ − δ.
 
         evidence = k · ln(p₁ / p₀) + f · ln((1 − p₁) / (1 − p₀))
@@ -35,7 +35,7 @@ def wald(threshold: float, indifference: float | None, alpha: float, beta: float
             f"Give it a value above 0 and below {room:.10g}, such as {min(0.01, room / 2):.2g}."
         )
     up, down = math.log1p(2 * delta / p0), math.log1p(-2 * delta / (1 - p0))
-    return Rule(
+    return StoppingRule(
         threshold,
         lambda k, f: k * up + f * down,
         lower=math.log(beta),
@@ -48,7 +48,7 @@ def wald(threshold: float, indifference: float | None, alpha: float, beta: float
     )
 
 
-def bayes_factor(threshold: float, factor: float, prior: tuple[float, float]) -> Rule:
+def bayes_factor(threshold: float, factor: float, prior: tuple[float, float]) -> StoppingRule:
     """The Bayes factor of each answer against the closest way for it to be wrong, P = θ.
 
         L(p)     = pᵏ · (1 − p)ᶠ
@@ -83,7 +83,7 @@ def bayes_factor(threshold: float, factor: float, prior: tuple[float, float]) ->
         above, below = log_areas(k, f)
         return np.maximum(above - before_above, 0) - np.maximum(below - before_below, 0)
 
-    return Rule(
+    return StoppingRule(
         threshold,
         weigh,
         lower=-math.log(factor),

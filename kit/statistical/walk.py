@@ -16,7 +16,7 @@ Counts = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Rule:
+class StoppingRule:
     """A test of P > `threshold`: yes once the evidence reaches `upper`, and no at `lower`.
 
     `weigh(successes, failures)` is the evidence, the natural logarithm of a `ratio`. A success
@@ -66,7 +66,7 @@ class Decision:
         )
 
 
-def decide(rule: Rule, batches: Iterable[ArrayLike]) -> Decision:
+def decide(rule: StoppingRule, batches: Iterable[ArrayLike]) -> Decision:
     """Follow the runs' verdicts, in order, up to the very run at which a boundary is met."""
     runs = successes = 0
     holds, stride = None, 1
@@ -100,7 +100,7 @@ def decide(rule: Rule, batches: Iterable[ArrayLike]) -> Decision:
     )
 
 
-def _first_crossing(rule: Rule, k: Counts, f: Counts) -> tuple[int, bool] | None:
+def _first_crossing(rule: StoppingRule, k: Counts, f: Counts) -> tuple[int, bool] | None:
     """Where the evidence first meets a boundary, and whether that is the upper one.
 
     Weighing can cost far more than simulating. But no order of a block's runs goes higher than all

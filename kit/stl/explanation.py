@@ -24,7 +24,7 @@ WORDS = {True: "holds", False: "fails", None: "is undecided"}
 MOST_LISTED = 6
 
 
-class Stretch(NamedTuple):
+class TimeInterval(NamedTuple):
     """An interval of time, each of whose ends may belong to it or not."""
 
     start: float
@@ -44,7 +44,7 @@ class Reason(NamedTuple):
 
     formula: Node
     truth: bool | None
-    when: Stretch
+    when: TimeInterval
     note: str = ""
 
     def __str__(self) -> str:
@@ -63,11 +63,11 @@ class Explanation(Tabular):
     holds: bool | None
     robustness: tuple[float, float]
     reasons: Sequence[Reason]  # from the outside in
-    windows: Sequence[Stretch]  # those searched on the way
+    windows: Sequence[TimeInterval]  # those searched on the way
     recording: Recording
     truths: Mapping[Node, Steps]  # of each subformula, from the inside out
 
-    def stretches(self, formula: str | Node, truth: bool | None = True) -> Iterator[Stretch]:
+    def stretches(self, formula: str | Node, truth: bool | None = True) -> Iterator[TimeInterval]:
         """When a part of the formula holds, or fails, or is undecided, while the signal lasts."""
         if (part := parse(formula)) not in self.truths:
             raise ArgumentError(
@@ -187,9 +187,9 @@ def _reason(recording: Recording, fact: Fact) -> Reason:
     return Reason(fact.formula, fact.truth, when, fact.note)
 
 
-def _stretch(recording: Recording, first: int, last: int) -> Stretch:
+def _stretch(recording: Recording, first: int, last: int) -> TimeInterval:
     start, end = recording.clock.time(np.array([first // 2, (last + 1) // 2])).tolist()
-    return Stretch(start, end, not first % 2, not last % 2)
+    return TimeInterval(start, end, not first % 2, not last % 2)
 
 
 def _time(time: float) -> str:

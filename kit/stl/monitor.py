@@ -14,7 +14,7 @@ from collections.abc import Collection
 
 from kit.errors import FormulaError, no_such
 from kit.expr import Apply, Kind, Node, Truth, names, walk
-from kit.expr.program import Stretch
+from kit.expr._codegen.program import CodeChunk
 from kit.stl.formula import Always, FormulaRounding, Temporal, Until, is_plain, time_needed
 
 CONNECTIVES = {
@@ -29,7 +29,9 @@ CONNECTIVES = {
 }
 
 
-def monitor(formula: Node, horizon: float | None, counts: Collection[str], stretch: Stretch) -> str:
+def monitor(
+    formula: Node, horizon: float | None, counts: Collection[str], stretch: CodeChunk
+) -> str:
     """Add the monitor to the program, and return the variable that holds the verdict so far.
 
     `counts` are the names that stand for whole numbers.

@@ -14,7 +14,7 @@ from numba import cfunc, float64, int64, njit
 from numba.core.types.misc import CPointer
 from numpy.typing import NDArray
 
-from kit.expr.machine import CACHE, call, offset
+from kit.expr._codegen.intrinsics import CACHE, call, offset
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -11,10 +11,11 @@ from functools import cache
 import numpy as np
 
 from kit.errors import LimitError
-from kit.expr import Apply, Kind, Name, Node, compiler, names, walk
-from kit.expr.program import Follower, Stretch
+from kit.expr import Apply, Kind, Name, Node, names, walk
+from kit.expr._codegen import compiler
+from kit.expr._codegen.program import CodeChunk, OnlineMonitor
+from kit.expr._codegen.tape import Tape
 from kit.expr.rounding import Rounding
-from kit.expr.tape import Tape
 from kit.stl import stream
 from kit.stl.clock import Clock
 from kit.stl.formula import Always, Delta, Eventually, Temporal, Until, is_plain, time_needed
@@ -26,7 +27,7 @@ FIRST_PATIENCE = 16
 DECISIVE = {"&": 0, "|": 1}  # the value of one part that settles the whole
 
 
-def wire(formula: Node, horizon: float | None, rounding: Rounding, stretch: Stretch) -> None:
+def wire(formula: Node, horizon: float | None, rounding: Rounding, stretch: CodeChunk) -> None:
     program, _, now, leave, lasts = stretch
     reach = time_needed(formula, horizon=horizon)
     bounds = [bound for node in walk(formula) for bound in _bounds(node) if 0 < bound < math.inf]
@@ -51,11 +52,11 @@ def wire(formula: Node, horizon: float | None, rounding: Rounding, stretch: Stre
     program.store(shared + stream.WAKE, f"pick({wake}, 1.0, 0.0)")
     for row, value in (stream.COUNTDOWN, left), (stream.FROM, now), (stream.TO, leave):
         program.store(shared + row, value)
-    program.follower = Follower(stream.follow, nodes.layout(shared), nodes.tape.player())
+    program.follower = OnlineMonitor(stream.follow, nodes.layout(shared), nodes.tape.player())
 
 
 class _Nodes:
-    def __init__(self, stretch: Stretch, clock: Clock, horizon: int) -> None:
+    def __init__(self, stretch: CodeChunk, clock: Clock, horizon: int) -> None:
         self.program, self.rows = stretch.program, stretch.rows
         self.clock, self.horizon, self.tape = clock, horizon, Tape(stretch.program)
         self.nodes: list[tuple[dict[int, int], Sequence[int], list[int]]] = []

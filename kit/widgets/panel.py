@@ -14,7 +14,7 @@ from ipywidgets import HTML, Button, Checkbox, Dropdown, HBox, Text, VBox, Widge
 
 from kit import progress
 from kit.errors import KitError
-from kit.plots.scale import Scale
+from kit.plots.charts.scale import Scale
 from kit.plots.svg import Markup, Picture, tag
 from kit.widgets.rounding import LogSlider, Slider
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from helpers.network_oracle import random_network, seeds, worlds
 from hypothesis import given, settings
-from networks import random_network, seeds, worlds
 from pandas import DataFrame
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork

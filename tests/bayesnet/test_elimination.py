@@ -2,8 +2,8 @@ import math
 
 import numpy as np
 import pytest
+from helpers.network_oracle import chance, posterior, random_question, seeds, worlds
 from hypothesis import given
-from networks import chance, posterior, random_question, seeds, worlds
 
 from kit import KitError, bayesnet, catalog
 

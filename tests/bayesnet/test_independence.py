@@ -3,8 +3,8 @@ from itertools import combinations
 import networkx
 import numpy as np
 import pytest
+from helpers.network_oracle import random_network, seeds
 from hypothesis import given
-from networks import random_network, seeds
 
 from kit import KitError, bayesnet, catalog
 

@@ -7,8 +7,8 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from helpers.network_oracle import chance, posterior, random_question, seeds
 from hypothesis import given
-from networks import chance, posterior, random_question, seeds
 from pgmpy.inference import VariableElimination
 
 import kit

@@ -4,8 +4,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from helpers.network_oracle import chance, posterior, random_question, seeds, worlds
 from hypothesis import given
-from networks import chance, posterior, random_question, seeds, worlds
 from pgmpy.inference import VariableElimination
 
 from kit import KitError, catalog

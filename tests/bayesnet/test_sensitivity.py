@@ -2,8 +2,8 @@ import math
 
 import numpy as np
 import pytest
+from helpers.network_oracle import chance, posterior, random_question, seeds
 from hypothesis import given, settings
-from networks import chance, posterior, random_question, seeds
 from pgmpy.inference import VariableElimination
 
 from kit import KitError, bayesnet, catalog, repair

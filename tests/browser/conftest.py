@@ -5,9 +5,9 @@ import re
 from contextlib import contextmanager
 
 import pytest
-from controls import kind_of, work
-from lab import PATIENCE, STDERR, chromium, close_notebook, run_all, running_lab
-from notebooks import NOTEBOOKS
+from helpers.jupyterlab import PATIENCE, STDERR, chromium, close_notebook, run_all, running_lab
+from helpers.notebooks import NOTEBOOKS
+from helpers.widget_controls import kind_of, work
 from playwright.sync_api import expect, sync_playwright
 
 

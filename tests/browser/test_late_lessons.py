@@ -1,7 +1,7 @@
 """The lessons are in two files, so that two workers can share them and the showroom evenly."""
 
 import pytest
-from notebooks import NOTEBOOKS
+from helpers.notebooks import NOTEBOOKS
 
 
 @pytest.mark.parametrize("lesson", [lesson for lesson in NOTEBOOKS if lesson >= "10"])

@@ -1,7 +1,7 @@
 from urllib.error import HTTPError
 
 import pytest
-from lab import get, running_lab
+from helpers.jupyterlab import get, running_lab
 
 from kit import KitError, cli
 from kit.cli import lab

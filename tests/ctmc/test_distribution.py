@@ -6,7 +6,7 @@ from scipy.linalg import expm
 from scipy.stats import binom, poisson, skellam
 
 from kit import KitError, catalog, ctmc, parse_prism
-from kit.ctmc import state_space
+from kit.ctmc.exact import state_space
 from kit.errors import LimitError
 from kit.expr import Number
 

@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from examples import standard_errors
+from helpers.examples import standard_errors
 
 from kit import KitError, catalog, ctmc, expr
-from kit.ctmc import job, step
+from kit.ctmc._simulator import job, step
 from kit.statistical import estimate
 from kit.statistical.counting import verdicts
 

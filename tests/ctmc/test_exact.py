@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from examples import ENDS_ON_TIME, SIR_EXACT
+from helpers.examples import ENDS_ON_TIME, SIR_EXACT
 from scipy.stats import binom
 
 from kit import KitError, ctmc

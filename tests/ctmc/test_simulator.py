@@ -11,9 +11,9 @@ import pytest
 from scipy import stats
 
 from kit import KitError, catalog, ctmc, expr
-from kit.ctmc import assembly, job, lanes, step
+from kit.ctmc._simulator import assembly, job, lanes, step
 from kit.errors import LimitError, ModelError
-from kit.expr import compiler
+from kit.expr._codegen import compiler
 from kit.statistical import count_successes
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import kstest
 
 from kit import KitError, ctmc
-from kit.ctmc.rationing import FIRED, Rationed
+from kit.ctmc._simulator.event_budget import FIRED, EventBudget
 
 
 def test_the_textbook_algorithm_has_the_exact_distribution():
@@ -43,7 +43,7 @@ def test_faults_are_explained(text, message):
 
 
 def test_a_ration_changes_no_run_while_it_lasts(sir):
-    rationed, given = Rationed(sir), {"beta": 0.2}
+    rationed, given = EventBudget(sir), {"beta": 0.2}
     runs = rationed.runs(150, points=16, runs=40, parameters=given, rng=3)
     plain = sir.simulate(np.linspace(0, 150, 16), runs=40, parameters=given, rng=3)
     assert (runs["I"] == plain["I"]).all()
@@ -51,11 +51,11 @@ def test_a_ration_changes_no_run_while_it_lasts(sir):
 
 
 def test_runs_stop_just_before_the_ration_does():
-    rationed = Rationed(ctmc.parse("-> X; 1e9"))
+    rationed = EventBudget(ctmc.parse("-> X; 1e9"))
     runs = rationed.runs(1e6, points=101, runs=4, parameters={}, rng=1)
     assert 0.9 * rationed.ration < runs["X"][:, -1].max() < rationed.ration
 
 
 def test_a_fault_under_a_ration_is_put_in_the_models_own_terms():
     with pytest.raises(KitError, match=r"`2\.5 - X`, is -0\.5 at X = 3"):
-        Rationed(ctmc.parse("=> X; 2.5 - X")).first_look(rng=1)
+        EventBudget(ctmc.parse("=> X; 2.5 - X")).first_look(rng=1)

@@ -7,10 +7,10 @@ import pytest
 from scipy.stats import poisson
 
 from kit import KitError, catalog, ctmc
-from kit.ctmc import state_space
-from kit.ctmc.projection import brackets
+from kit.ctmc.exact import state_space
+from kit.ctmc.exact.finite_state_projection import brackets
 from kit.errors import LimitError
-from kit.markov.paths import Journey
+from kit.markov.pctl.until import UntilQuery
 
 ARRIVALS = catalog.poisson()
 FAMILY = ctmc.parse("birth: X -> 2 X; b * X; death: X -> ; d * X; X = 3; b = 1; d = 1.5")
@@ -82,9 +82,9 @@ def test_stopping_early_agrees_with_listing_every_state(seed):
 def test_every_bracket_holds_the_truth():
     def dying_out(space):
         gone = space.variables["X"] == 0
-        return Journey(~gone, 0, ~gone, gone, 4)
+        return UntilQuery(~gone, 0, ~gone, gone, 4)
 
-    search, truth = state_space.Search(FAMILY, FAMILY.values({"b": 2.5})), extinct(4, b=2.5)
+    search, truth = state_space.StateSearch(FAMILY, FAMILY.values({"b": 2.5})), extinct(4, b=2.5)
     losses = []
     for bracket in brackets(search, dying_out):
         assert bracket.low <= truth * (1 + 1e-12)
@@ -100,10 +100,10 @@ def test_the_phosphorelays_published_probability():
 
     def ahead(space):
         lead = space.variables["L1p"] - space.variables["L3p"]
-        return Journey(lead >= 0, 300, lead <= 0, lead > 0, 300)
+        return UntilQuery(lead >= 0, 300, lead <= 0, lead > 0, 300)
 
     model = catalog.phosphorelay()
-    search = state_space.Search(model, model.values({"kp": 0.02, "kd": 0.09}))
+    search = state_space.StateSearch(model, model.values({"kp": 0.02, "kd": 0.09}))
     found = next(bracket for bracket in brackets(search, ahead) if bracket.tight)
     assert found.low == pytest.approx(0.38879, abs=5e-6)
 

@@ -4,16 +4,16 @@ from itertools import product
 
 import numpy as np
 import pytest
-from dropping import AVOID, GOAL, PATHS, STATES
+from helpers.data_repair_oracle import AVOID, GOAL, PATHS, STATES
 from scipy.stats import binom, binomtest
 
 from kit import catalog, dtmc
+from kit.dtmc.confidence_intervals import limits
 from kit.dtmc.interval_chain import IntervalChain
-from kit.dtmc.sample import limits
 from kit.errors import ArgumentError
 from kit.markov import parse
-from kit.markov.checking import journey_of
-from kit.markov.reachability import Matrix
+from kit.markov.pctl.checking import until_query
+from kit.markov.solvers.graph_analysis import Matrix
 
 CAR, SLOW, QUESTION = catalog.car_traces(), {"slow": ["S4"]}, 'P=? [F "slow"]'
 
@@ -179,7 +179,7 @@ def test_an_interval_chains_extremes_are_those_of_its_corners(seed):
     labels = {"goal": [GOAL], "avoid": [AVOID]}
     space = dtmc.MarkovChain.from_matrix(corners[0], initial=0, labels=labels).space
     for path, chance in PATHS.items():
-        journey = journey_of(space, parse(f"P=? [{path}]", space).path)
+        journey = until_query(space, parse(f"P=? [{path}]", space).path)
         chain, chances = IntervalChain(graph, least, most), list(map(chance, corners))
         low, high = (chain.extreme(journey, highest=it)[0] for it in (False, True))
         if journey.endless:

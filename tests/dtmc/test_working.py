@@ -6,16 +6,16 @@ from itertools import islice, pairwise, product
 
 import numpy as np
 import pytest
-from examples import random_chain
+from helpers.examples import random_chain
+from helpers.random_prism import RandomModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prism import RandomModel
 
 from kit import KitError, parse_prism
 from kit.dtmc import MarkovChain
 from kit.dtmc.counterexample import likeliest_paths
 from kit.markov import parse
-from kit.markov.checking import journey_of
+from kit.markov.pctl.checking import until_query
 
 seeds = st.integers(0, 10**6)
 SLOWS = 'P=? [F "reducedSpeed"]'
@@ -54,7 +54,7 @@ def test_the_cars_working(car):
 @given(seeds, st.sampled_from(['"a" U<=4 "b"', '"a" U[2,4] "b"', 'G<=4 "a"', '!("a" U[1,4] "b")']))
 def test_the_likeliest_paths_come_in_order_and_leave_nothing_out(seed, path):
     chain = random_chain(seed)
-    journey = journey_of(chain.space, parse(f"P=? [{path}]").path)
+    journey = until_query(chain.space, parse(f"P=? [{path}]").path)
     found = list(likeliest_paths(chain.space.matrix, journey, 0))
     chances = [p for _, p in found]
     assert chances == pytest.approx(sorted(chances, reverse=True))
@@ -66,7 +66,7 @@ def test_the_likeliest_paths_come_in_order_and_leave_nothing_out(seed, path):
 def test_without_a_window_no_short_path_is_missed(seed):
     chain = random_chain(seed)
     rows, goal = chain.transitions, set(chain.labels["b"])
-    journey = journey_of(chain.space, parse('P=? [F "b"]').path)
+    journey = until_query(chain.space, parse('P=? [F "b"]').path)
     found = {tuple(s): p for s, p in islice(likeliest_paths(chain.space.matrix, journey, 0), 8)}
     least = min(found.values()) if len(found) == 8 else 0
     for path in ((0, *rest) for k in range(5) for rest in product(range(4), repeat=k)):
@@ -139,6 +139,6 @@ def test_mistakes_are_explained(car, mistake, message):
 def test_asking_for_fewer_paths_gives_the_first_of_the_same_ones():
     P = np.random.default_rng(0).dirichlet(np.ones(40), size=40)
     chain = MarkovChain.from_matrix(P, initial=0, labels={"end": [1]})
-    journey = journey_of(chain.space, parse('P<0.9 [F[30,30] "end"]', chain.space).path)
+    journey = until_query(chain.space, parse('P<0.9 [F[30,30] "end"]', chain.space).path)
     every = likeliest_paths(chain.space.matrix, journey, 0)
     assert list(likeliest_paths(chain.space.matrix, journey, 0, most=20)) == list(islice(every, 20))

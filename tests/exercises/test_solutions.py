@@ -1,10 +1,10 @@
-"""What every lesson's tasks have in common. tests/solved.py has nbval try their answers."""
+"""What every lesson's tasks have in common. nbval tries their answers in the lessons."""
 
 import re
 
 import pytest
-from notebooks import NOTEBOOKS, sources, tasks
-from trials import Trials
+from helpers.exercise_checks import Trials
+from helpers.notebooks import NOTEBOOKS, sources, tasks
 
 from kit.exercises import Exercise, Prediction, lesson00
 

@@ -12,7 +12,7 @@ from scipy.stats import poisson
 
 import kit
 from kit import ctmc, expr, stl
-from kit.ctmc import step
+from kit.ctmc._simulator import step
 from kit.statistical import count_successes, estimate
 
 ARRIVALS = ctmc.parse(

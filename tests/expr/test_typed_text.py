@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 import pytest
-from damage import REACTIONS, WALK, damaged, samples
+from helpers.damaged_text import REACTIONS, WALK, damaged, samples
 from hypothesis import given
 from hypothesis import strategies as st
 

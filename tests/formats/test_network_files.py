@@ -10,7 +10,8 @@ import pytest
 
 import kit
 from kit.errors import ArgumentError, DataError, LimitError
-from kit.formats import draft, markup, reading
+from kit.formats import markup, reading
+from kit.formats.networks import builder
 
 BIF = """network two {
 }
@@ -400,7 +401,7 @@ def test_default_rows_cannot_exhaust_memory(load, parents, children, message):
     ],
 )
 def test_long_lists_are_bounded(load, monkeypatch, suffix, old, new, what):
-    for module, limit in (draft, "MAX_NAMES"), (draft, "MAX_TABLE"), (markup, "MAX_ELEMENTS"):
+    for module, limit in (builder, "MAX_NAMES"), (builder, "MAX_TABLE"), (markup, "MAX_ELEMENTS"):
         monkeypatch.setattr(module, limit, 20)
     assert_two_nodes(load(suffix, SAMPLES[suffix]))
     with pytest.raises(LimitError, match=rf"line \d+: .* limit of 20 {what}"):

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers.random_prism import RandomModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prism import RandomModel
 
 import kit
 from kit import KitError, parse_prism
 from kit.errors import LimitError
-from kit.formats.prism import leaping, moves, search
+from kit.formats.prism import moves, search, speculative_search
 
 CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus" / "prism"
 
@@ -178,7 +178,7 @@ THIN = [
 @pytest.mark.parametrize("body", THIN)
 def test_leaping_ahead_finds_just_what_a_plain_search_does(body, monkeypatch):
     leapt = parse_prism(module(body))
-    monkeypatch.setattr(leaping, "THIN", 0)
+    monkeypatch.setattr(speculative_search, "THIN", 0)
     assert leapt.transitions == parse_prism(module(body)).transitions
 
 

@@ -1,7 +1,7 @@
 """A module with a command for each state is read by a short cut, which must change nothing."""
 
 import pytest
-from prism import LISTED_QUESTIONS, listed_model
+from helpers.random_prism import LISTED_QUESTIONS, listed_model
 
 from kit import KitError, parse_prism
 from kit.formats.prism import selection

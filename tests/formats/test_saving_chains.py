@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from helpers.random_prism import RandomModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prism import RandomModel
 
 import kit
 from kit import KitError, catalog

@@ -5,9 +5,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from sbml import (
+from helpers.sbml_files import (
     concentration,
     document,
     event,
@@ -22,6 +20,8 @@ from sbml import (
     tag,
     unit,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import kit
 from kit import KitError

@@ -4,15 +4,15 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from examples import random_chain
+from helpers.examples import random_chain
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kit import KitError, markov, parse_prism
 from kit.dtmc import MarkovChain
 from kit.errors import LimitError
-from kit.markov.reachability import Matrix
-from kit.markov.solving import visits
+from kit.markov.solvers.graph_analysis import Matrix
+from kit.markov.solvers.reachability import visits
 
 seeds = st.integers(0, 10**6)
 

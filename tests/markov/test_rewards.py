@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from examples import random_chain
+from helpers.examples import random_chain
+from helpers.random_prism import RandomModel
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from prism import RandomModel
 from scipy import sparse
 from scipy.linalg import expm
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kit import KitError, catalog, ctmc, stl
-from kit.ctmc import gpu, job
+from kit.ctmc._simulator import gpu, job
 from kit.expr.operators import FUNCTIONS
 from kit.statistical import count_successes, counting, estimate
 
@@ -86,7 +86,7 @@ def test_asking_for_a_gpu_that_is_not_there():
 @pytest.mark.skipif(SIMULATED, reason="the simulator compiles nothing")
 @pytest.mark.parametrize("case", CASES)
 def test_it_compiles_to_ptx(case, monkeypatch):
-    from kit.ctmc.kernel import kernel
+    from kit.ctmc._simulator.gpu_kernel import kernel
 
     class Hopper:
         compute_capability = 9, 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from examples import random_chain
-from prism import LISTED_QUESTIONS, RandomModel, listed_model
+from helpers.examples import random_chain
+from helpers.random_prism import LISTED_QUESTIONS, RandomModel, listed_model
 
 import kit
 from kit import catalog

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kit import KitError, catalog, ctmc, plots, smoothed
-from kit.plots.scale import Scale
+from kit.plots.charts.scale import Scale
 from kit.plots.svg import BLUE, ORANGE
 
 

@@ -7,19 +7,21 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-import gallery
 import pytest
+from helpers import all_pictures
 from playwright.sync_api import sync_playwright
 
 MARKUP = "'\"><script>&$x$"
 LONG = "Wärmeübergangskoeffizient_der_äußeren_MEMBRAN_" * 3
 SETS = {
-    "markup": lambda: gallery.diagrams(MARKUP) | gallery.charts(MARKUP),
-    "plain": lambda: gallery.processes("X"),
-    "long": lambda: gallery.diagrams(LONG) | gallery.charts(LONG, 1e-3, 1e6),
-    "words": lambda: gallery.processes("Waermeuebergangskoeffizient_der_MEMBRAN_" * 3),
-    "tiny": lambda: gallery.diagrams("感染者の数") | gallery.charts("感染者の数", -1.5e-12, 4e-13),
-    "narrow": lambda: gallery.charts("t", 1.7e9, 1.7e9 + 0.003),
+    "markup": lambda: all_pictures.diagrams(MARKUP) | all_pictures.charts(MARKUP),
+    "plain": lambda: all_pictures.processes("X"),
+    "long": lambda: all_pictures.diagrams(LONG) | all_pictures.charts(LONG, 1e-3, 1e6),
+    "words": lambda: all_pictures.processes("Waermeuebergangskoeffizient_der_MEMBRAN_" * 3),
+    "tiny": lambda: (
+        all_pictures.diagrams("感染者の数") | all_pictures.charts("感染者の数", -1.5e-12, 4e-13)
+    ),
+    "narrow": lambda: all_pictures.charts("t", 1.7e9, 1.7e9 + 0.003),
 }
 
 
@@ -69,7 +71,7 @@ def test_a_picture_is_described_and_its_numbers_are_finite(kind):
 @pytest.mark.parametrize("kind", ["pictures", "tables"])
 def test_names_stay_text(kind):
     def tables():
-        return {name: table._repr_html_() for name, table in gallery.tables(MARKUP).items()}
+        return {name: table._repr_html_() for name, table in all_pictures.tables(MARKUP).items()}
 
     for name, markup in (pictures("markup") if kind == "pictures" else tables()).items():
         root = ElementTree.fromstring(f"<div>{markup}</div>")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from kit import KitError, catalog, plots, smoothed
 from kit.dtmc import MarkovChain
-from kit.plots.layout import arrange
-from kit.plots.packing import pack
+from kit.plots.diagrams.grid_layout import pack
+from kit.plots.diagrams.sugiyama_layout import arrange
 
 
 def words(picture):

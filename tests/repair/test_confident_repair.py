@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from dropping import AVOID, GOAL, LABELS, choices, random_case
+from helpers.data_repair_oracle import AVOID, GOAL, LABELS, choices, random_case
 from scipy.stats import binom, binomtest
 
 from kit import catalog, dtmc

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from dropping import AVOID, GOAL, LABELS, Need, choices, random_case, strands
+from helpers.data_repair_oracle import AVOID, GOAL, LABELS, Need, choices, random_case, strands
 from scipy.optimize import minimize
 
 from kit import catalog, dtmc

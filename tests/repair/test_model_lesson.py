@@ -5,7 +5,7 @@ A decimal in the text that is none of these, and is not given, fails the test.
 
 import numpy as np
 import pytest
-from notebooks import require_figures, to
+from helpers.notebooks import require_figures, to
 
 from kit import repair
 

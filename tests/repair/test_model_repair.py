@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from examples import random_chain
+from helpers.examples import random_chain
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kit import KitError
 from kit.dtmc import MarkovChain
-from kit.markov.reachability import sources
+from kit.markov.solvers.graph_analysis import sources
 from kit.repair import repair_model
 from kit.repair.requirement import Requirement
 

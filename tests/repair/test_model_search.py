@@ -10,8 +10,10 @@ from scipy.optimize import brentq
 from kit import KitError, expr
 from kit.dtmc import MarkovChain
 from kit.formats.files import parse_prism
-from kit.repair import recursion, repair_model, search
-from kit.repair.intervals import Interval
+from kit.repair import repair_model
+from kit.repair.model import adjoint_gradient
+from kit.repair.model.infeasibility.interval_arithmetic import Interval
+from kit.repair.model.optimisers import multistart
 
 CURVES = ["p", "q - p", "p * q", "p^2 - q^3", "p * (q - 0.5) * (p + 0.4)", "q / (2 + p)"]
 
@@ -80,7 +82,7 @@ def test_the_descent_for_many_dials_agrees_with_scipys(seed):
     options = {"controllable": free, "weights": dict(zip(free, rng.uniform(1, 3, 24), strict=True))}
     dense = repair_model(chain, formulas, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "FEW", 0)
+        patch.setattr(multistart, "FEW", 0)
         assert repair_model(chain, formulas, **options).cost == pytest.approx(dense.cost, rel=1e-5)
 
 
@@ -100,9 +102,9 @@ def test_a_window_that_outlasts_every_path_changes_nothing(car):
 def test_a_long_window_is_worked_in_stretches(monkeypatch):
     chain, free = tangled(np.random.default_rng(0), 6)
     whole = repair_model(chain, 'P>0.7 [F[2,9] "w"]', controllable=free)
-    monkeypatch.setattr(recursion, "HISTORY", 60)
+    monkeypatch.setattr(adjoint_gradient, "HISTORY", 60)
     assert repair_model(chain, whole.formula, controllable=free).changes == whole.changes
-    monkeypatch.setattr(recursion, "MAX_WORK", 60)
+    monkeypatch.setattr(adjoint_gradient, "MAX_WORK", 60)
     with pytest.raises(KitError, match="Shorten the window"):
         repair_model(chain, whole.formula, controllable=free)
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from helpers.closed_forms import GONE, box, decay, gone
 from hypothesis import given
 from hypothesis import strategies as st
-from known import GONE, box, decay, gone
 
 from kit import KitError, ctmc, smoothed
-from kit.smoothed.active import _schedule
+from kit.smoothed.synthesis.active_sampling import _schedule
 
 
 def sample(ranges, threshold=0.5, **options):

@@ -8,8 +8,9 @@ import torch
 from pyro.distributions import Binomial, MultivariateNormal, Normal
 from scipy.special import ndtr
 
-from kit.smoothed import Dataset, bnn, fit, network, prefit
-from kit.smoothed.variational import Counts
+from kit.smoothed import Dataset, fit
+from kit.smoothed.learners import bnn, neural_network, prefit
+from kit.smoothed.learners.variational import Counts
 
 
 def small_problem(parameters=2, points=40):
@@ -18,9 +19,11 @@ def small_problem(parameters=2, points=40):
     x = rng.uniform(0.1, 2, (points, parameters))
     k = rng.binomial(10, ndtr(3 * np.log(x[:, 0]) - 1)).astype(float)
     counts = Counts(*map(torch.tensor, (x, k, 10 - k)))
-    start = network.draw(counts.x.new_tensor([[0.1, 1.9, 19]] * parameters), counts.x, 3, 1.0, rng)
+    start = neural_network.draw(
+        counts.x.new_tensor([[0.1, 1.9, 19]] * parameters), counts.x, 3, 1.0, rng
+    )
     *_, (fitted, covariance) = prefit.prefit(start, counts, rng)
-    return counts, bnn.Belief(fitted, fitted.weights, covariance)
+    return counts, bnn.WeightPosterior(fitted, fitted.weights, covariance)
 
 
 @pytest.mark.parametrize("parameters", [1, 4])
@@ -60,7 +63,7 @@ def test_natural_gradients_reach_the_top_that_a_general_optimiser_finds():
 
     def loss():
         optimiser.zero_grad()
-        value = -bnn.elbo(bnn.Belief(q.network, mean, L @ L.T), counts, torch.arange(40))
+        value = -bnn.elbo(bnn.WeightPosterior(q.network, mean, L @ L.T), counts, torch.arange(40))
         value.backward()
         return value
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from known import GONE, box, decay, gone, stated
+from helpers.closed_forms import GONE, box, decay, gone, stated
 from scipy.stats import binom
 
 from kit import KitError, ctmc, smoothed
-from kit.smoothed.certificate import spared
+from kit.smoothed.synthesis.conformal_certificate import spared
 
 FINE = np.linspace(0, 1, 20_001)[:, None]
 FAULTS = {

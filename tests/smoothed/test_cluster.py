@@ -7,7 +7,8 @@ import pytest
 
 from kit import KitError, ctmc
 from kit.errors import ModelError
-from kit.smoothed import chunks, cluster, sample
+from kit.smoothed import sample
+from kit.smoothed.sweeps import chunks, cluster
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")  # which Dask brings

@@ -7,8 +7,9 @@ from scipy import integrate, stats
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from kit import KitError
-from kit.smoothed import Dataset, ep, fit
-from kit.smoothed.variational import Counts
+from kit.smoothed import Dataset, fit
+from kit.smoothed.learners import ep
+from kit.smoothed.learners.variational import Counts
 
 
 def tilted(k, n, m, v):

@@ -5,9 +5,9 @@ benchmarks/calibration.py does the same at length, on more functions and with ev
 
 import numpy as np
 import pytest
+from helpers.closed_forms import gone, stated
 from hypothesis import given
 from hypothesis import strategies as st
-from known import gone, stated
 from scipy.stats import norm, poisson
 
 from kit import ctmc, smoothed

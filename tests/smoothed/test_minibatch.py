@@ -6,7 +6,8 @@ import torch
 from scipy.special import expit
 from torch.overrides import TorchFunctionMode
 
-from kit.smoothed import Dataset, fit, minibatch, svgp, variational
+from kit.smoothed import Dataset, fit
+from kit.smoothed.learners import minibatch, svgp, variational
 
 CPU = torch.device("cpu")
 X = np.random.default_rng(0).uniform(0.1, 2, (12_000, 2))

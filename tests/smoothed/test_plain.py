@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from kit import KitError
-from kit.smoothed import Dataset, plain, plain_recipe
+from kit.smoothed import Dataset, plain_recipe
+from kit.smoothed.learners import svi_gp
 
 X = np.linspace(2, 4, 30)
 TRUTH = 0.2 + 0.3 * (X - 2)
@@ -24,7 +25,7 @@ def test_the_plain_recipe_climbs_towards_the_truth_and_leaves_earlier_surfaces_a
 
 def test_its_arrays_restore_it():
     surface = plain_recipe(DATA, epochs=3, rng=1)
-    again = plain.restore(DATA, surface.posterior.arrays(), torch.device("cpu"))
+    again = svi_gp.restore(DATA, surface.posterior.arrays(), torch.device("cpu"))
     assert np.array_equal(again.latent(DATA.points), surface.latent(X))
 
 

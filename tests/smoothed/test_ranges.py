@@ -9,7 +9,7 @@ from scipy.stats import poisson
 import kit
 from kit import KitError, catalog, ctmc, plots, smoothed, widgets
 from kit.smoothed.ranges import Range
-from kit.smoothed.sampling import ranges_for
+from kit.smoothed.sweeps.sampling import ranges_for
 
 DECAY = ctmc.parse("X -> ; k * X; X = 10; k = 0.3")
 ARRIVALS = ctmc.parse("-> N; k; k = 1; c = 3; size = 20; half = 0.5; limit = c + 2")

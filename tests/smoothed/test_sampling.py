@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from examples import ENDS_ON_TIME
+from helpers.examples import ENDS_ON_TIME
 from scipy import stats
 
 from kit import KitError, ctmc

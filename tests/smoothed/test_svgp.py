@@ -4,7 +4,7 @@ import gpytorch
 import numpy as np
 import pytest
 import torch
-from examples import ENDS_ON_TIME, SIR_EXACT
+from helpers.examples import ENDS_ON_TIME, SIR_EXACT
 from scipy.integrate import quad
 from scipy.special import expit
 from scipy.stats import binom, norm
@@ -12,9 +12,10 @@ from threadpoolctl import threadpool_info
 
 import kit
 from kit import KitError
-from kit.smoothed import Dataset, fit, sample, tuning, variational
-from kit.smoothed.prior import LEVEL, Prior, Warp
-from kit.smoothed.roughness import roughness
+from kit.smoothed import Dataset, fit, sample
+from kit.smoothed.learners import hyperparameters, variational
+from kit.smoothed.learners.kernel import LEVEL, Kernel, Warp
+from kit.smoothed.learners.overdispersion import roughness
 
 BETAS, GAMMAS = {"beta": (0.005, 0.3)}, {"gamma": (0.005, 0.2)}
 
@@ -137,7 +138,7 @@ def test_the_closed_form_step_is_gpytorchs_natural_gradient_step():
     x, k = torch.tensor(data.points), torch.tensor(data.successes, dtype=torch.float64)
     counts = variational.Counts(x, k, 30 - k)
     ours, stock = (
-        variational.SparseGP(Prior(x.new_tensor([[0, 1, 100]])), x[::8]) for _ in range(2)
+        variational.SparseGP(Kernel(x.new_tensor([[0, 1, 100]])), x[::8]) for _ in range(2)
     )
     for model in ours, stock:
         model.condition(model.features(x), variational.first_sites(counts))
@@ -240,7 +241,7 @@ def test_the_evidence_for_another_kernel_is_that_of_gaussian_regression():
     rng = np.random.default_rng(0)
     x, y = torch.tensor(rng.random((12, 2))), torch.tensor(rng.normal(size=12))
     precision, ranges = torch.tensor(rng.uniform(1, 9, 12)), x.new_tensor([[0, 1, 100]] * 2)
-    model = variational.SparseGP(Prior(ranges), x)
+    model = variational.SparseGP(Kernel(ranges), x)
     model.condition(model.features(x), variational.Sites(precision, precision * y))
     gaps = []
     for seed in range(3):
@@ -249,7 +250,7 @@ def test_the_evidence_for_another_kernel_is_that_of_gaussian_regression():
         exact = torch.distributions.MultivariateNormal(0 * y, K + (1 / precision).diag()).log_prob(
             y
         )
-        value, slope = tuning.log_evidence(K.detach(), model)
+        value, slope = hyperparameters.log_evidence(K.detach(), model)
         torch.testing.assert_close(slope, torch.autograd.grad(exact, K)[0], rtol=0, atol=1e-4)
         gaps.append((value - exact).item())
     assert np.ptp(gaps) < 1e-3

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 import kit
 from kit import KitError, ctmc, progress, statistical
 from kit.errors import DataError
-from kit.smoothed import chunks, sample, sample_at
+from kit.smoothed import sample, sample_at
+from kit.smoothed.sweeps import chunks
 
 TEXT = "-> N; rate; rate = a * b; a = 1; b = 1"
 ARRIVALS, FORMULA = ctmc.parse(TEXT), "F[0,1] N > 0"

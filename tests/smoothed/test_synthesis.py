@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 import pytest
+from helpers.closed_forms import GONE, box, decay, gone, stated
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from known import GONE, box, decay, gone, stated
 from scipy.stats import binom
 
 from kit import KitError, ctmc, smoothed
+from kit.cost import Cost
 from kit.smoothed.box import Box
-from kit.smoothed.nearest import Cost, Search
 from kit.smoothed.ranges import read_ranges
+from kit.smoothed.synthesis.nearest_point import NearestPointSearch
 
 LN2 = math.log(2)
 
@@ -82,8 +83,11 @@ def test_a_certificate_keeps_an_overconfident_surface_from_a_wrong_verdict():
 def test_the_search_finds_the_foot_of_the_perpendicular(d, kind, seed):
     rng, ranges = np.random.default_rng(seed), box(d)
     start, w = rng.uniform(0, 0.05, d), rng.uniform(0.5, 5, d)
-    cost = Cost.read(ranges, start, kind, dict(zip(ranges, w, strict=True)))
-    x, _ = Search(stated(gone, ranges), 1, Box(read_ranges(ranges)), cost, rng).cheapest(0)
+    weights, widths = dict(zip(ranges, w, strict=True)), [b - a for a, b in ranges.values()]
+    cost = Cost.read(list(ranges), start, kind, weights, scales=widths)
+    x, _ = NearestPointSearch(
+        stated(gone, ranges), 1, Box(read_ranges(ranges)), cost, rng
+    ).cheapest(0)
     gap = LN2 - start.sum()
     least = gap**2 / (1 / w).sum() if kind == "squared" else gap * w.min()
     assert least * (1 - 1e-9) <= cost(x) <= least * 1.02

@@ -7,8 +7,9 @@ from gpytorch.kernels import RBFKernel
 from scipy.stats import binom, norm
 
 from kit import ctmc, smoothed
-from kit.smoothed import ep, textbook, variational
+from kit.smoothed import textbook
 from kit.smoothed import textbook_synthesis as synthesis
+from kit.smoothed.learners import ep, variational
 
 X, AT = np.linspace(0, 1, 8), np.linspace(0, 1, 5)
 COUNTS = [(1, 5), (0, 20), (200, 1000), (50, 50)]

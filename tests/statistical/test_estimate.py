@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from examples import ENDS_ON_TIME, SIR_EXACT, standard_errors
+from helpers.examples import ENDS_ON_TIME, SIR_EXACT, standard_errors
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats

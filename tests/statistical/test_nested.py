@@ -5,11 +5,11 @@ import re
 
 import numpy as np
 import pytest
-from definition import Definition, random_formula
-from examples import standard_errors
+from helpers.examples import standard_errors
+from helpers.stl_oracle import Definition, random_formula
 
 from kit import KitError, catalog, ctmc, stl
-from kit.ctmc import job
+from kit.ctmc._simulator import job
 from kit.statistical import estimate
 from kit.statistical.counting import verdicts
 

@@ -1,5 +1,5 @@
 import pytest
-from examples import ENDS_ON_TIME
+from helpers.examples import ENDS_ON_TIME
 
 from kit import statistical
 from kit.statistical import intervals, textbook

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from definition import Definition, exact, random_formula
+from helpers.stl_oracle import Definition, exact, random_formula
 
 from kit import KitError, stl
 

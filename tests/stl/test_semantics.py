@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from definition import Definition, exact, random_formula
+from helpers.stl_oracle import Definition, exact, random_formula
 from scipy.ndimage import maximum_filter1d
 
 from kit import stl

@@ -2,7 +2,7 @@ from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
-from examples import press
+from helpers.examples import press
 
 import kit
 from kit import KitError, dtmc, plots

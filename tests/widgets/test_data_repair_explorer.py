@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from kit import catalog, dtmc
-from kit.widgets.data_repair import DataRepairExplorer
+from kit.widgets.repair.data import DataRepairExplorer
 
 CAR, SLOW, BRISK = catalog.car_traces(), {"slow": ["S4"]}, 'P<0.1 [F "slow"]'
 KINDS = list(dict.fromkeys(CAR))

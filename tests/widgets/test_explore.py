@@ -6,7 +6,7 @@ import pytest
 import kit
 from kit import smoothed, widgets
 from kit.bayesnet import BeliefNetwork, Variable
-from kit.widgets import surface
+from kit.widgets.smoothed import surface
 
 OPEN = """dtmc const double p; const double q;
 module m x: [0..2]; [] x=0 -> p: (x'=1) + q: (x'=2) + 1-p-q: true; endmodule"""

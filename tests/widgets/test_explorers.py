@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from examples import ENDS_ON_TIME, SIR_EXACT, press
+from helpers.examples import ENDS_ON_TIME, SIR_EXACT, press
 
 from kit import KitError, catalog, ctmc, widgets
 from kit.bayesnet import BeliefNetwork, Variable

@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from examples import ENDS_ON_TIME, press
+from helpers.examples import ENDS_ON_TIME, press
 
 from kit import KitError, catalog, plots, stl, widgets
-from kit.plots.chart import LEFT, RIGHT
+from kit.plots.charts.chart import LEFT, RIGHT
 
 SIGNAL = {"x": [0, 1, 0, 0]}
 TIMES = [10, 12, 13, 20]

@@ -2,12 +2,12 @@ import math
 from xml.etree import ElementTree
 
 import pytest
-from examples import press
+from helpers.examples import press
 
 from kit import KitError, ctmc, plots, statistical, widgets
 from kit.plots.svg import ORANGE, RED, TEAL
 from kit.statistical import Estimate
-from kit.widgets import intervals
+from kit.widgets import statistical as statistical_widgets
 
 ARRIVALS, SOON, EXACT = ctmc.parse("-> N; k; k = 1"), "F[0,1] N > 0", 1 - math.exp(-1)
 
@@ -45,7 +45,7 @@ def test_added_runs_keep_the_earlier_ones_and_new_runs_do_not():
 
 
 def test_the_menus_the_parameters_and_the_limit(monkeypatch):
-    monkeypatch.setattr(intervals, "MOST_RUNS", 15)
+    monkeypatch.setattr(statistical_widgets, "MOST_RUNS", 15)
     explorer = widgets.IntervalExplorer(ARRIVALS, SOON, exact=EXACT, parameters={"k": 0})
     explorer.method.value, explorer.confidence.value = "bayesian", "0.80"
     explorer.scale.value = "close"

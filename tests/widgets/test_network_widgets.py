@@ -5,7 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from examples import press
+from helpers.examples import press
 
 from kit import KitError, catalog, explore, widgets
 from kit.bayesnet import BeliefNetwork, Variable

@@ -3,13 +3,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from examples import ENDS_ON_TIME, press
+from helpers.examples import ENDS_ON_TIME, press
 from scipy.stats import binom
 
 import kit
 from kit import KitError, catalog, ctmc, plots, widgets
 from kit.expr import Number
-from kit.plots.chart import BOTTOM
+from kit.plots.charts.chart import BOTTOM
 from kit.plots.svg import GREY, ORANGE
 from kit.statistical import Estimate
 

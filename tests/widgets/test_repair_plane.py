@@ -2,12 +2,12 @@ import re
 
 import numpy as np
 import pytest
-from examples import press
+from helpers.examples import press
 
 from kit import KitError
 from kit.dtmc import MarkovChain
 from kit.plots.svg import GREY, TEAL
-from kit.widgets.repair_plane import RepairPlane
+from kit.widgets.repair.feasible_region import RepairPlane
 
 CAUTIOUS = 'P>0.8 [F "reducedSpeed"]'
 THREE = MarkovChain(

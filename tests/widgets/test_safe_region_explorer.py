@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from known import GONE, box, decay, gone, stated
+from helpers.closed_forms import GONE, box, decay, gone, stated
 
 from kit import KitError, explore, plots, smoothed, widgets
 

@@ -8,19 +8,20 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from examples import press
+from helpers.examples import press
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ndtri
 
 import kit
 from kit import KitError, ctmc, plots, smoothed, widgets
-from kit.plots.chart import LEFT, RIGHT
-from kit.plots.heat import SIDE
-from kit.plots.scale import Scale
-from kit.plots.slices import scale_of
+from kit.plots.charts.chart import LEFT, RIGHT
+from kit.plots.charts.scale import Scale
+from kit.plots.charts.smoothed.heat_maps import SIDE
+from kit.plots.charts.smoothed.slices import scale_of
 from kit.plots.svg import BLUE, INK, ORANGE, RED
-from kit.smoothed import Dataset, Surface, ep
+from kit.smoothed import Dataset, Surface
+from kit.smoothed.learners import ep
 from kit.statistical import Estimate
 
 ARRIVALS, SOON, RATES = ctmc.parse("-> N; k; k = 1"), "F[0,1] N > 0", {"k": (0.1, 3)}

@@ -12,7 +12,7 @@ from kit.expr import Apply, Language, Name, Node, Number, Truth
 from kit.expr.grammar import SPELLINGS
 from kit.formats.prism.listing import RUN, Place
 from kit.formats.prism.packing import INTEGERS
-from kit.markov.grammar import PRISM_LADDER, PrismBuild
+from kit.markov.pctl.grammar import PRISM_LADDER, PrismBuild
 
 MAX_CHARACTERS = 20_000_000
 
@@ -98,13 +98,13 @@ class Formula(Part):
 
 
 @dataclass(frozen=True)
-class Label(Part):
+class LabelDeclaration(Part):
     name: str
     body: Node
 
 
 @dataclass(frozen=True)
-class Variable(Part):
+class VariableDeclaration(Part):
     name: str
     ends: tuple[Node, ...]  # none, for a Boolean
     start: Node | None
@@ -126,7 +126,7 @@ class Command(Part):
 
 
 @dataclass(frozen=True)
-class Listing(Part):
+class CommandListing(Part):
     """A run of commands that only name states. It is left as text."""
 
     place: Place
@@ -135,7 +135,7 @@ class Listing(Part):
 @dataclass(frozen=True)
 class Module(Part):
     name: str
-    parts: tuple[Variable | Command | Listing, ...]
+    parts: tuple[VariableDeclaration | Command | CommandListing, ...]
 
 
 @dataclass(frozen=True)
@@ -179,9 +179,9 @@ class _Build(PrismBuild):
         return Formula(name.line, str(name), body)
 
     def label(self, name: Any, body: Node) -> Part:
-        return Label(name.line, name[1:-1], body)
+        return LabelDeclaration(name.line, name[1:-1], body)
 
-    def module(self, name: Any, *parts: Variable | Command | Listing) -> Part:
+    def module(self, name: Any, *parts: VariableDeclaration | Command | CommandListing) -> Part:
         return Module(name.line, str(name), parts)
 
     def renamed(self, name: Any, original: Token, *pairs: tuple[str, str]) -> Part:
@@ -198,13 +198,13 @@ class _Build(PrismBuild):
         return Start(word.line, body)
 
     def ranged(self, name: Any, low: Node, high: Node, start: Node | None) -> Part:
-        return Variable(name.line, str(name), (low, high), start)
+        return VariableDeclaration(name.line, str(name), (low, high), start)
 
     def typed(self, name: Any, type_: Token, start: Node | None) -> Part:
         if type_ == "double":
             raise FormulaError(f"Line {name.line}: give {name} a range such as [0..9], or `bool`.")
         if type_ == "bool":
-            return Variable(name.line, str(name), (), start)
+            return VariableDeclaration(name.line, str(name), (), start)
         return self.ranged(name, Number(INTEGERS[0]), Number(INTEGERS[1]), start)
 
     def command(self, bracket: Any, action: Token | None, guard: Node, *rest: Any) -> Part:
@@ -213,7 +213,7 @@ class _Build(PrismBuild):
         return Command(bracket.line, str(action or ""), guard, branches, place)
 
     def listing(self, run: Any) -> Part:
-        return Listing(run.line, (run.start_pos, run.end_pos))
+        return CommandListing(run.line, (run.start_pos, run.end_pos))
 
     def branch(self, weight: Node | None, *assignments: tuple[str, Node]) -> Any:
         names, values = zip(*assignments, strict=True) if assignments else ((), ())

@@ -12,16 +12,16 @@ from kit.formats.prism import grammar, listing
 from kit.formats.prism.grammar import (
     Branch,
     Command,
+    CommandListing,
     Earning,
-    Listing,
     Module,
     Part,
     Renamed,
-    Variable,
+    VariableDeclaration,
 )
 from kit.formats.prism.names import Names, at, by_name
 from kit.formats.prism.packing import Packing
-from kit.formats.prism.table import Table, tabulate
+from kit.formats.prism.table import CommandTable, tabulate
 
 T = TypeVar("T")
 Renaming = Mapping[str, str]
@@ -45,11 +45,11 @@ class Model:
             )
         (self.discrete,) = kinds
         modules = self._modules()
-        owned: list[tuple[Variable, str | None, Renaming]] = [
-            (variable, None, {}) for variable in self._all(Variable)
+        owned: list[tuple[VariableDeclaration, str | None, Renaming]] = [
+            (variable, None, {}) for variable in self._all(VariableDeclaration)
         ]
         for module, renaming in modules.values():
-            for part in (part for part in module.parts if isinstance(part, Variable)):
+            for part in (part for part in module.parts if isinstance(part, VariableDeclaration)):
                 if renaming and part.name not in renaming:
                     raise ModelError(
                         f"Line {module.line}: the module {module.name} copies the variable "
@@ -67,7 +67,7 @@ class Model:
         self.start = self._start([(variable, renaming) for variable, _, renaming in owned])
 
         self._used: set[str] = set()
-        self.tables: list[Table] = []
+        self.tables: list[CommandTable] = []
         self.modules = [self._commands(module, renaming) for module, renaming in modules.values()]
         self._require_one_writer_of_each_global()
         self.actions = _by_action(self.modules)
@@ -78,7 +78,7 @@ class Model:
         }
         self.labels = {
             name: self._read(label, label.body, Kind.BOOLEAN)
-            for name, label in by_name(self._all(grammar.Label), "label").items()
+            for name, label in by_name(self._all(grammar.LabelDeclaration), "label").items()
         }
         self.rewards = self._rewards()
         self.formulas: dict[str, Node] = {}
@@ -123,7 +123,7 @@ class Model:
                 else:
                     self.names.afford(part)
 
-    def _range(self, variable: Variable, renaming: Renaming) -> tuple[int, int] | None:
+    def _range(self, variable: VariableDeclaration, renaming: Renaming) -> tuple[int, int] | None:
         if not variable.ends:
             return None
         with at(variable):
@@ -132,7 +132,7 @@ class Model:
                 raise ModelError(f"The range of {variable.name}, [{low}..{high}], runs backwards.")
         return low, high
 
-    def _start(self, variables: list[tuple[Variable, Renaming]]) -> Node:
+    def _start(self, variables: list[tuple[VariableDeclaration, Renaming]]) -> Node:
         """The condition that the initial states satisfy."""
         if blocks := self._all(grammar.Start):
             for other in [*blocks[1:], *(v for v, _ in variables if v.start)]:
@@ -170,7 +170,7 @@ class Model:
             return None if any(name in self._owners for name in names(weight)) else weight
 
         commands = [part for part in module.parts if isinstance(part, Command)]
-        if runs := [part.place for part in module.parts if isinstance(part, Listing)]:
+        if runs := [part.place for part in module.parts if isinstance(part, CommandListing)]:
             rows = [row for run in runs for row in listing.rows(self.text, run)]
             own = [name for name, owner in self._owners.items() if owner in (module.name, None)]
             table, others = tabulate(rows, self.packing, renaming, own, weigh, self.discrete)

@@ -18,8 +18,8 @@ from kit.errors import LimitError
 from kit.expr.evaluation import Function
 from kit.expr.grammar import joined
 from kit.formats.prism.model import Model
-from kit.formats.prism.packing import Keys, Values, function_of
-from kit.formats.prism.rule import Moves, Places, Rule
+from kit.formats.prism.packing import Keys, VariableValues, function_of
+from kit.formats.prism.rule import CompiledCommand, Moves, Places
 from kit.formats.prism.weights import Floats
 
 MAX_AT_ONCE = 30_000_000  # moves
@@ -33,7 +33,7 @@ class Option(NamedTuple):
 
     action: str
     module: int
-    rules: tuple[Rule, ...]
+    rules: tuple[CompiledCommand, ...]
     bounds: list[Bound]
     rest: Function | None
 
@@ -47,7 +47,7 @@ class Option(NamedTuple):
 Enabled = list[tuple[Option, Places]]  # one module's options, and the states that enable each
 
 
-class Rules:
+class CompiledCommands:
     """All the commands of a model."""
 
     def __init__(self, model: Model, arithmetic: Floats) -> None:
@@ -75,10 +75,12 @@ class Rules:
         self.tests = [(m[:, None], w[:, None]) for m, w in zip(masks_, wanted_, strict=True)]
         self.batch = max(2**19 // max(len(masks), 16), 1)  # states; the comparison fits a cache
 
-    def _groups(self) -> Iterator[tuple[str, int, tuple[Rule, ...]]]:
+    def _groups(self) -> Iterator[tuple[str, int, tuple[CompiledCommand, ...]]]:
         """The rules of each option, after its action and its module's place among the partners."""
         for action, commands in self.model.actions.items():
-            modules = [[Rule(c, self.model, self.arithmetic) for c in own] for own in commands]
+            modules = [
+                [CompiledCommand(c, self.model, self.arithmetic) for c in own] for own in commands
+            ]
             if math.prod(sum(len(rule.weights) for rule in own) for own in modules) <= FEW:
                 yield from ((action, 0, rules) for rules in product(*modules))
             else:
@@ -103,7 +105,7 @@ class Rules:
                 hit &= within[bound]
             places = hit.nonzero()[0]
             if option.rest and len(places):
-                places = places[option.rest(Values(packing, keys.take(places, axis=1)))]
+                places = places[option.rest(VariableValues(packing, keys.take(places, axis=1)))]
             if len(places):
                 offers[option.action][option.module].append((option, places))
         for action, modules in offers.items():

@@ -26,7 +26,7 @@ from kit.expr import (
 from kit.expr.exact import constant
 from kit.expr.grammar import require_shallow
 from kit.expr.operators import FUNCTIONS
-from kit.formats.prism.grammar import Constant, Formula, Listing, Part, Variable
+from kit.formats.prism.grammar import CommandListing, Constant, Formula, Part, VariableDeclaration
 from kit.formats.reading import naming
 
 MAX_NODES = 2_000_000  # that formulas, constants and copies may add to a model, once written out
@@ -60,7 +60,7 @@ def _with_renamed_function(node: Apply, renaming: Mapping[str, str]) -> Node:
 class Names:
     def __init__(
         self,
-        declared: Sequence[Constant | Formula | Variable],
+        declared: Sequence[Constant | Formula | VariableDeclaration],
         constants: Mapping[str, Any] | None,
         parameters: Mapping[str, float] | Iterable[str] | None,
     ) -> None:
@@ -101,7 +101,11 @@ class Names:
                 )
 
     def _in_order(self) -> list[Constant | Formula]:
-        parts = {n: part for n, part in self.declared.items() if not isinstance(part, Variable)}
+        parts = {
+            n: part
+            for n, part in self.declared.items()
+            if not isinstance(part, VariableDeclaration)
+        }
         needs = {name: [n for n in names(part) if n in parts] for name, part in parts.items()}
         try:
             return [parts[name] for name in TopologicalSorter(needs).static_order()]
@@ -155,10 +159,10 @@ class Names:
             if not isinstance(node, Name):
                 return node
             name = renaming.get(node.name, node.name) if renaming else node.name
-            if not isinstance(part := self.declared.get(name), Constant | Variable):
+            if not isinstance(part := self.declared.get(name), Constant | VariableDeclaration):
                 known = [n for n, other in self.declared.items() if not isinstance(other, Formula)]
                 raise ModelError(no_such("variable or constant", name, known))
-            if isinstance(part, Variable) and not variables:
+            if isinstance(part, VariableDeclaration) and not variables:
                 raise ModelError(f"`{tree}` must be constant, but {name} is a variable. Remove it.")
             boolean = part.type == "bool" if isinstance(part, Constant) else not part.ends
             return Flag(name) if boolean else Name(name)
@@ -211,7 +215,7 @@ class Names:
         return sum(self._weight(node) for node in walk(tree))
 
     def _weight(self, node: Node) -> int:
-        if isinstance(node, Listing):
+        if isinstance(node, CommandListing):
             return (node.place[1] - node.place[0]) // 10  # characters, for each operator
         return self._sizes.get(node.name, 1) if isinstance(node, Name) else 1
 

@@ -130,7 +130,7 @@ class Packing:
         )
 
 
-class Values(dict[str, Any]):
+class VariableValues(dict[str, Any]):
     """The variables' values in some states. Each is unpacked when an expression first needs it."""
 
     def __init__(self, packing: Packing, keys: Keys) -> None:
@@ -142,7 +142,7 @@ class Values(dict[str, Any]):
 
 
 def function_of(tree: Node) -> Function:
-    """An expression in the variables, as a function of their `Values`."""
+    """An expression in the variables, as a function of their `VariableValues`."""
     return as_function(ROUNDING.guarded(tree))
 
 

@@ -19,14 +19,20 @@ from kit.expr.tree import operands
 from kit.formats.prism import selection, writer
 from kit.formats.prism.grammar import Earning
 from kit.formats.prism.model import Model
-from kit.formats.prism.moves import Rules
-from kit.formats.prism.packing import Keys, PackedStates, Values, function_of, stored_function_of
+from kit.formats.prism.moves import CompiledCommands
+from kit.formats.prism.packing import (
+    Keys,
+    PackedStates,
+    VariableValues,
+    function_of,
+    stored_function_of,
+)
 from kit.formats.prism.search import Graph, explore
 from kit.formats.prism.weights import Floats, Formulas
 from kit.markov import ContinuousSpace, DiscreteSpace
 from kit.markov.chain import Chain
 from kit.markov.parametric import Parametric, require_rational
-from kit.markov.reachability import Matrix, Vector
+from kit.markov.solvers.graph_analysis import Matrix, Vector
 from kit.markov.spaces import Reward
 from kit.markov.states import Lazy
 
@@ -46,7 +52,7 @@ def read(
 
 @np.errstate(all="ignore")  # a division by 0 matters only in a move that is made
 def _chain(model: Model) -> MarkovChain | ContinuousChain:
-    rules = Rules(model, (Formulas if model.parameters else Floats)(model.packing))
+    rules = CompiledCommands(model, (Formulas if model.parameters else Floats)(model.packing))
     graph = explore(rules)
     built, n = Built(rules, graph), graph.keys.shape[1]
     parametric = Parametric()
@@ -106,7 +112,7 @@ def _parted(built: "Built", graph: Graph) -> tuple[Parametric, Graph]:
 class Built:
     """A model with its reachable states. It works out the rest when a property first needs it."""
 
-    def __init__(self, rules: Rules, graph: Graph) -> None:
+    def __init__(self, rules: CompiledCommands, graph: Graph) -> None:
         self.model, self.rules, self.keys = rules.model, rules, graph.keys
         self.states = PackedStates(self.model.packing, graph.keys)
         self.initials = np.arange(graph.initials)
@@ -119,7 +125,7 @@ class Built:
             for places in self._each(options):
                 found[places] = True
         else:
-            found = stored_function_of(tree)(Values(self.model.packing, self.keys))
+            found = stored_function_of(tree)(VariableValues(self.model.packing, self.keys))
         return np.broadcast_to(found, self.keys.shape[1])
 
     def _each(self, conditions: list[Node]) -> Iterator[NDArray[np.intp]]:
@@ -138,7 +144,7 @@ class Built:
         for action, items in by_action.items():
             amounts = np.zeros(self.keys.shape[1])
             for item, places in zip(items, self._each([item.guard for item in items]), strict=True):
-                here = Values(self.model.packing, self.keys.take(places, axis=1))
+                here = VariableValues(self.model.packing, self.keys.take(places, axis=1))
                 amounts[places] += function_of(item.amount)(here)
             if action is None:
                 reward.staying[:] = amounts
@@ -184,8 +190,8 @@ class Built:
         return sources, targets, weights
 
     @cached_property
-    def _unrounded(self) -> Rules:
-        return Rules(self.model, Formulas(self.model.packing))
+    def _unrounded(self) -> CompiledCommands:
+        return CompiledCommands(self.model, Formulas(self.model.packing))
 
     @np.errstate(all="ignore")
     def formulas(self, rows: NDArray[np.intp]) -> dict[tuple[int, int], Node]:

@@ -13,7 +13,7 @@ from kit.errors import ModelError
 from kit.expr import Apply, Name, Node, Number, Truth
 from kit.formats.prism.grammar import Command
 from kit.formats.prism.model import Model
-from kit.formats.prism.packing import Field, Keys, PackedStates, Values, stored_function_of
+from kit.formats.prism.packing import Field, Keys, PackedStates, VariableValues, stored_function_of
 from kit.formats.prism.table import ROUNDING
 from kit.formats.prism.weights import Floats
 
@@ -29,7 +29,7 @@ class Moves(NamedTuple):
         return Moves(self.sources[chosen], self.targets.take(chosen, axis=1), self.weights[chosen])
 
 
-class Rule:
+class CompiledCommand:
     def __init__(self, command: Command, model: Model, arithmetic: Floats) -> None:
         self.command, self.model, self.arithmetic = command, model, arithmetic
         packing, keep, put = model.packing, [], []
@@ -71,7 +71,7 @@ class Rule:
 
         A move that breaks a rule is an error if `strict`, and is otherwise left out.
         """
-        values = Values(self.model.packing, keys := states.take(sources, axis=1))
+        values = VariableValues(self.model.packing, keys := states.take(sources, axis=1))
         targets = (keys if so_far is None else so_far.targets)[:, None] & self.keep
         targets += self.put
         weights = np.empty((len(self.weights), len(sources)), self.weights.dtype)

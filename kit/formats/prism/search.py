@@ -9,10 +9,10 @@ from kit.errors import LimitError, ModelError
 from kit.expr import Node, names
 from kit.expr.grammar import joined
 from kit.expr.tree import operands
-from kit.formats.prism.leaping import Leaper
-from kit.formats.prism.moves import Rules
-from kit.formats.prism.packing import Keys, Packing, Values, function_of
+from kit.formats.prism.moves import CompiledCommands
+from kit.formats.prism.packing import Keys, Packing, VariableValues, function_of
 from kit.formats.prism.register import Register
+from kit.formats.prism.speculative_search import SpeculativeSearch
 
 MAX_STATES = 12_000_000
 MAX_TRANSITIONS = 150_000_000
@@ -28,14 +28,14 @@ class Graph(NamedTuple):
     weights: NDArray[Any]
 
 
-def explore(rules: Rules) -> Graph:
+def explore(rules: CompiledCommands) -> Graph:
     model, register = rules.model, Register(rules.model.packing)
     for option in operands(model.start, "|"):
         register.numbers(satisfying(model.packing, option))
         _require_few(register.size, model.packing.words)
     if not (initials := register.size):
         raise ModelError(f"No state satisfies the `init` block, `{model.start!s:.200}`. Loosen it.")
-    leaper, found, done, moved, batch = Leaper(rules), [], 0, 0, 64
+    leaper, found, done, moved, batch = SpeculativeSearch(rules), [], 0, 0, 64
     for _ in range(MAX_ROUNDS):
         keys = register.keys[:, done : done + batch]
         moves, width = rules.moves(keys), keys.shape[1]
@@ -81,7 +81,7 @@ def satisfying(packing: Packing, condition: Node) -> Keys:
             keys[field.word] += np.arange(least, most + 1).repeat(n) << field.shift
         known.add(name)
         for part in [part for part in rest if known.issuperset(names(part))]:
-            keys = keys[:, function_of(part)(Values(packing, keys))]
+            keys = keys[:, function_of(part)(VariableValues(packing, keys))]
             rest.remove(part)
     return keys
 

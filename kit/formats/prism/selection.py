@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.expr import Node
-from kit.formats.prism.packing import Keys, Packing, Values, function_of
+from kit.formats.prism.packing import Keys, Packing, VariableValues, function_of
 
 MANY = 32  # conditions; for fewer, sorting does not pay
 
 
 def each(packing: Packing, keys: Keys, conditions: Sequence[Node]) -> Iterator[NDArray[np.intp]]:
-    everywhere = Values(packing, keys)
+    everywhere = VariableValues(packing, keys)
 
     @cache
     def sorted_by(name: str) -> tuple[NDArray[np.intp], list[float]]:
@@ -35,5 +35,5 @@ def each(packing: Packing, keys: Keys, conditions: Sequence[Node]) -> Iterator[N
         least, most = bounds[name]
         places = order[bisect_left(values, low + least) : bisect_right(values, low + most)]
         if rest or len(bounds) > 1:
-            places = places[function_of(condition)(Values(packing, keys[:, places]))]
+            places = places[function_of(condition)(VariableValues(packing, keys[:, places]))]
         yield places

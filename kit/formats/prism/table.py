@@ -33,7 +33,7 @@ class Setting(NamedTuple):
     bits: int
 
 
-class Table:
+class CommandTable:
     """Commands whose guards all ask about the variables under `mask`."""
 
     def __init__(self, packing: Packing, mask: int) -> None:
@@ -112,7 +112,7 @@ def tabulate(
     writable: Iterable[str],
     weigh: Callable[[str], Node | None],
     discrete: bool,
-) -> tuple[Table | None, list[Place]]:
+) -> tuple[CommandTable | None, list[Place]]:
     """A table of one module's rows, and the places of those that it does not take."""
     foreign = sum(_place(field, field.mask) for field in packing.fields.values())
     foreign -= sum(_place(field, field.mask) for field in map(packing.fields.__getitem__, writable))
@@ -136,7 +136,7 @@ def tabulate(
 
     guards = [setting(row.guard) for row in rows]
     commonest = Counter(guard.mask for guard in guards if guard).most_common(1)
-    table, others = Table(packing, commonest[0][0] if commonest else 0), []
+    table, others = CommandTable(packing, commonest[0][0] if commonest else 0), []
     for row, guard in zip(rows, guards, strict=True):
         weights, updates, total = [], [], 0.0
         for digits, formula, text in listing.branches(row):

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from kit.expr import Apply, Node, Number, names, simplify, walk
 from kit.expr.exact import combine, constant
-from kit.formats.prism.packing import Keys, Packing, Values, flat, function_of
+from kit.formats.prism.packing import Keys, Packing, VariableValues, flat, function_of
 
-Weigh = Callable[[Values], Any]
+Weigh = Callable[[VariableValues], Any]
 
 
 class Floats:
@@ -37,11 +37,11 @@ class Floats:
             return rough
         exact = Formulas(self.packing)
 
-        def careful(values: Values) -> Any:
+        def careful(values: VariableValues) -> Any:
             """`1 - x/10 - y/10` may leave a crumb where it should leave 0, and add a transition."""
             found = rough(values)
             if np.count_nonzero(crumbs := (abs(found) < 1e-7) & (found != 0)):
-                tiny = exact.function(weight)(Values(self.packing, values.keys_[:, crumbs]))
+                tiny = exact.function(weight)(VariableValues(self.packing, values.keys_[:, crumbs]))
                 found[crumbs] = exact.floats(tiny)
             return found
 
@@ -87,7 +87,7 @@ class Formulas(Floats):
         bits: Keys = np.array([self.packing.pack({n: field.mask for n, field in fields.items()})]).T
         known: dict[Any, int] = {}
 
-        def places(values: Values) -> NDArray[np.intp]:
+        def places(values: VariableValues) -> NDArray[np.intp]:
             cases, first, which = np.unique(
                 flat(values.keys_ & bits), return_index=True, return_inverse=True
             )

@@ -16,7 +16,7 @@ from kit.formats.prism.grammar import MAX_CHARACTERS, Command
 from kit.formats.prism.model import Model
 from kit.markov import DiscreteSpace
 from kit.markov.chain import Chain
-from kit.markov.reachability import sources
+from kit.markov.solvers.graph_analysis import sources
 
 FRACTIONS = 1_000  # different numbers; finding the fraction for each of more would be slow
 KEYWORDS = set(

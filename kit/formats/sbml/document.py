@@ -13,7 +13,7 @@ import libsbml
 from kit.ctmc.network import MAX_REACTIONS
 from kit.errors import DataError, LimitError
 from kit.formats import markup
-from kit.formats.draft import error_at
+from kit.formats.networks.builder import error_at
 
 MAX_BYTES = 30_000_000
 MAX_ELEMENTS = 150_000

@@ -1,0 +1,1 @@
+"""The compiled simulator. It exists for speed: read `ctmc/textbook.py` for the method."""

@@ -1,0 +1,94 @@
+"""The working behind an answer, state by state, as it would be set out by hand."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kit.display import Tabular
+from kit.errors import FormulaError
+from kit.expr import Node
+from kit.markov import DiscreteSpace
+from kit.markov.pctl.checking import threshold_query
+from kit.markov.pctl.formula import Bound, ExpectedReward, Probability
+from kit.markov.pctl.until import UntilQuery
+from kit.markov.solvers.graph_analysis import States, Vector
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Working(Tabular):
+    """`zero` and `one` are the states that the graph settles. The `maybe` states need equations.
+
+    For a reward, `one` is empty, and a state in none of the three has an infinite answer.
+    """
+
+    formula: str
+    _space: DiscreteSpace
+    _zero: States
+    _one: States
+    _answers: Vector
+    _earned: Vector | None = None
+    _steps: float = math.inf
+
+    @property
+    def zero(self) -> list[Hashable]:
+        return self._names(self._zero)
+
+    @property
+    def one(self) -> list[Hashable]:
+        return self._names(self._one)
+
+    @property
+    def maybe(self) -> list[Hashable]:
+        return self._names(self._maybe)
+
+    @property
+    def equations(self) -> dict[Hashable, str]:
+        return {
+            self._space.states[i]: self._equation(i) for i in np.flatnonzero(self._maybe).tolist()
+        }
+
+    @property
+    def _maybe(self) -> States:
+        return ~self._zero & ~self._one & np.isfinite(self._answers)
+
+    def _names(self, chosen: States) -> list[Hashable]:
+        return [self._space.states[i] for i in np.flatnonzero(chosen).tolist()]
+
+    def _equation(self, i: int) -> str:
+        P, states = self._space.matrix, self._space.states
+        now, later = ("x", "x") if math.isinf(self._steps) else ("xₖ", "xₖ₋₁")
+        entries = range(P.indptr[i], P.indptr[i + 1])
+        terms = [f"{P.data[k]:.6g} {later}({states[P.indices[k]]})" for k in entries[:12]]
+        terms = [term.removeprefix("1 ") for term in terms] + ["…"] * (len(entries) > 12)
+        if self._earned is not None and self._earned[i]:
+            terms.insert(0, f"{self._earned[i]:.6g}")
+        return f"{now}({states[i]}) = {' + '.join(terms)}"
+
+    def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
+        answers, maybe = np.where(self._one, 1.0, self._answers), self._maybe
+        sets = np.select([maybe, self._zero, self._one], ["maybe", "zero", "one"], "infinite")
+        rows = (
+            (state, sets[i], self._equation(i) if maybe[i] else "", answers[i])
+            for i, state in enumerate(self._space.states)
+        )
+        answer = f"Answer, at k = {self._steps:g}" if math.isfinite(self._steps) else "Answer"
+        return self.formula, ["State", "Set", "Equation", answer], rows
+
+
+def explain(space: DiscreteSpace, formula: Node) -> Working:
+    query = formula.query if isinstance(formula, Bound) else formula
+    if isinstance(query, Probability | ExpectedReward):
+        question = threshold_query(space, query)
+        about, found = question.about, (*question.certainties(), question.answers)
+        if not isinstance(about, UntilQuery):
+            if about.kind != "S":
+                earned = None if about.kind == "I" else about.earned
+                return Working(str(query), space, *found, earned, about.length)
+        elif not about.wait or (about.length == 0 and about.before.all()):
+            return Working(str(query), space, *found, None, about.wait + about.length)
+    raise FormulaError(
+        f"`{formula}` has no single set of equations to show. Give one `P` or `R`, such as "
+        '`P=? [F "done"]`, that is not about the long run and whose window starts at 0.'
+    )

@@ -1,0 +1,1 @@
+"""Turning expressions into machine code, for the simulator and its STL monitor."""

@@ -1,0 +1,132 @@
+"""Reading BIF, the Bayesian Interchange Format (Cozman, version 0.15).
+
+    variable Wet { type discrete [ 2 ] { yes, no }; }
+    probability ( Wet | Rain ) { (yes) 0.9, 0.1; default 0.2, 0.8; }
+
+Commas and bars are optional, names may be quoted, and any text may stand between blocks.
+"""
+
+import re
+
+from kit.bayesnet import BeliefNetwork
+from kit.formats.networks.bif_tables import Statements
+from kit.formats.networks.builder import NetworkBuilder, States, TableDeclaration, require_few
+from kit.formats.networks.scanner import Scanner
+
+WORD = r'(?:[^\s,|;(){}\[\]"/]++|/(?![/*]))++'
+COMMENT = r"//.*+|/\*(?s:.*?)\*/"
+_NUMBERS = re.compile(rf'(?:[^;(){{}}"/]++|{COMMENT}|/(?!\*))*+')
+# A line that starts with ( or } ends a property, so one without its semicolon cannot hide a row.
+_PROPERTY = re.compile(r'(?:"[^"\n]*+"|[^;\n]|\n(?![ \t]*+[(}]))*+')
+# Nearly all of a large file is rows such as `(yes, no) 0.9, 0.1;`, each taken in one step.
+_PLAIN_ROW = re.compile(r"\s*+\(([\w.+-]++(?:, [\w.+-]++){0,50}+)\)([-+.,0-9eE ]*+);")
+
+
+def read(text: str) -> BeliefNetwork:
+    scanner, draft = Scanner(text, word=WORD, comment=COMMENT), NetworkBuilder()
+    is_named = False
+    while (heading := _heading(scanner)) is not None:
+        words, line = [token.lower() for token in heading], scanner.line
+        if words[-2:-1] == ["variable"]:
+            name = scanner.name(heading[-1])
+            draft.add_variable(name, _states(scanner, name), line)
+        elif family := _family(scanner, heading):
+            name, *parents = family
+            statements = _probabilities(scanner, name, len(parents))
+            draft.add_table(TableDeclaration(name, parents, line, statements.lay_out))
+        elif "network" in words and "variable" not in words:
+            if is_named:
+                raise scanner.error("a second network starts here. Give each a file of its own.")
+            is_named = True
+            if (token := _statement(scanner)) != "}":
+                raise scanner.unexpected(token, "'property' or '}' in the network block")
+        else:
+            raise scanner.error(
+                f"a block cannot follow {' '.join(heading[-8:])[-60:]!r}. Begin it with `network "
+                "NAME`, `variable NAME` or `probability ( NAME | PARENTS )`, and put quotes "
+                "around a name with spaces."
+            )
+    return draft.network()
+
+
+def _heading(scanner: Scanner) -> list[str] | None:
+    """The tokens before the next block: any free text, and last the words that name the block."""
+    tokens = []
+    while (token := scanner.take()) != "{":
+        if not token:
+            return None
+        if token == "}":
+            raise scanner.error("this } closes no block. Remove it, or add the missing {.")
+        if "{" in token:  # a stray quotation mark must not hide the blocks on its line
+            scanner.name(token, "a block")
+        tokens.append(token)
+        require_few(len(tokens), "words outside any block", scanner.line)
+    return tokens
+
+
+def _family(scanner: Scanner, heading: list[str]) -> list[str]:
+    """The variable and then its parents, if the heading ends with `probability ( … )`."""
+    start = max((i for i, token in enumerate(heading) if token == "("), default=0)
+    if not start or heading[start - 1].lower() != "probability" or heading[-1] != ")":
+        return []
+    tokens = heading[start + 1 : -1]
+    if "|" in tokens and tokens[0] != "|" != tokens[1]:
+        raise scanner.error("one name goes before the |. Put quotes around a name with spaces.")
+    return [scanner.name(token) for token in tokens if token not in (",", "|")]
+
+
+def _statement(scanner: Scanner) -> str:
+    """The first token of a block's next statement, in lower case. Properties are passed over."""
+    while (token := scanner.take().lower()) in ("property", ";"):
+        if token == "property":
+            scanner.skip(_PROPERTY)
+            scanner.expect(";")
+    return token
+
+
+def _states(scanner: Scanner, name: str) -> States:
+    if (token := _statement(scanner)) != "type":
+        raise scanner.unexpected(token, f"the states of {name}, after 'type discrete',")
+    scanner.expect("discrete")
+    scanner.expect("[")
+    if not re.fullmatch("[0-9]{1,9}", count := scanner.take()):
+        raise scanner.unexpected(count, f"the number of states of {name}")
+    scanner.expect("]")
+    scanner.expect("{")
+    states = _names(scanner, "}", int(count))
+    if len(states) != int(count):
+        raise scanner.error(
+            f"{name} declares {count} states and lists {len(states)}. Make the two agree."
+        )
+    if (token := _statement(scanner)) != "}":
+        raise scanner.unexpected(token, f"'}}' to end the variable {name}")
+    return states
+
+
+def _names(scanner: Scanner, closer: str, count: int) -> tuple[str, ...]:
+    """A list of names. `very low, high` is two names where two are due, and otherwise three."""
+    phrases: list[list[str]] = [[]]
+    taken, line = 0, scanner.line
+    while (token := scanner.take()) != closer:
+        require_few((taken := taken + 1) // 2, "states", line)
+        if token in (",", "|"):
+            phrases.append([])
+        else:
+            phrases[-1].append(scanner.name(token, f"a state or {closer!r}"))
+    if len(phrases) == count and all(phrases):
+        return tuple(map(" ".join, phrases))
+    return tuple(word for phrase in phrases for word in phrase)
+
+
+def _probabilities(scanner: Scanner, name: str, parents: int) -> Statements:
+    statements = Statements(name, scanner.line)
+    while True:
+        for line, row in scanner.matches(_PLAIN_ROW):
+            statements.add(tuple(row[1].split(", ")), line, row[2])
+        if (token := _statement(scanner)) == "}":
+            return statements
+        if token not in ("(", "default", "table"):
+            raise scanner.unexpected(token, f"a row, 'table', 'default' or '}}' for {name}")
+        key = _names(scanner, ")", parents) if token == "(" else token
+        statements.add(key, scanner.line, scanner.run(_NUMBERS))
+        scanner.expect(";")

@@ -1,0 +1,169 @@
+"""What every network file comes down to: variables and their tables, declared in any order."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kit.bayesnet import BeliefNetwork, Variable
+from kit.bayesnet.variable import MAX_TABLE, require_room
+from kit.errors import DataError, KitError, LimitError, no_such
+from kit.formats.reading import error_at
+
+# A few lines with `default` rows can ask for any amount of memory.
+MAX_ENTRIES = 10_000_000
+MAX_PARENTS = 50
+MAX_NAMES = 100_000
+
+States = Sequence[str]
+Parents = Sequence[tuple[str, States]]
+
+
+def require_few(count: int, what: str, line: int, most: int | None = None) -> None:
+    """A short name takes far more room in memory than in a file, so lists of them are bounded."""
+    if count > (most := most or MAX_NAMES):
+        raise LimitError(
+            f"line {line}: there are more than the limit of {most:,} {what}. Look for a missing "
+            "bracket, or make the network smaller."
+        )
+
+
+def entries(text: str, line: int) -> list[str]:
+    """The words of a table."""
+    words = text.split(maxsplit=MAX_TABLE)
+    require_few(len(words), "entries in one table", line, MAX_TABLE)
+    return words
+
+
+def unsupported(line: int, name: str, kind: str) -> DataError:
+    return error_at(
+        line,
+        f"{name} is a node of the kind {kind!r}, and only discrete chance nodes with tables can "
+        "be read. Convert it to one in the program that made the file, or remove it.",
+    )
+
+
+def numbers(text: str, line: int) -> list[float]:
+    """A run of numbers, with spaces or commas between them."""
+    words = entries(text.replace(",", " "), line)
+    try:
+        if "_" not in text:  # Python alone would read 1_0 as 10
+            return list(map(float, words))
+    except ValueError:
+        pass
+    wrong = next(word for word in words if not _is_number(word))
+    raise error_at(line, f"{wrong!r:.40} is not a number. Write probabilities as in 0.25.")
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return "_" not in word
+
+
+def wrong_count(what: str, found: int, needed: int, line: int) -> DataError:
+    """Decimal commas always end here, because each one splits a number into two."""
+    return error_at(
+        line,
+        f"{what} needs {needed:,} numbers and has {found:,}. Give one for each state in each "
+        "row, and write decimals with a point, as in 0.25.",
+    )
+
+
+def flat_table(
+    name: str,
+    text: str,
+    line: int,
+    states: States,
+    parents: Parents,
+    *,
+    own_state_slowest: bool = False,
+) -> NDArray[np.float64]:
+    """A table written as one run of numbers, cut into rows. The last parent changes fastest."""
+    values, shape = np.array(numbers(text, line)), (row_count(parents), len(states))
+    if values.size != math.prod(shape):
+        raise wrong_count(f"the table of {name}", values.size, math.prod(shape), line)
+    return values.reshape(shape[::-1]).T if own_state_slowest else values.reshape(shape)
+
+
+def row_count(parents: Parents) -> int:
+    return math.prod(len(states) for _, states in parents)
+
+
+@dataclass(frozen=True)
+class TableDeclaration:
+    """A table that cannot be laid out until its variable's and its parents' states are known.
+
+    Given those, `lay_out` returns the numbers in the order that `Variable.from_array` takes.
+    """
+
+    name: str
+    parents: Sequence[str]
+    line: int
+    lay_out: Callable[[States, Parents], ArrayLike]
+
+
+class NetworkBuilder:
+    """A network in the course of being read."""
+
+    def __init__(self) -> None:
+        self._states: dict[str, States] = {}
+        self._lines: dict[str, int] = {}
+        self._tables: dict[str, TableDeclaration] = {}
+
+    def add_variable(self, name: str, states: States, line: int) -> None:
+        if name in self._states:
+            first = self._lines[name]
+            raise error_at(line, f"{name} was already declared at line {first}. Rename one.")
+        if not states:
+            raise error_at(line, f"{name} has no states. List them where it is declared.")
+        require_few(len(self._states) + 1, "variables", line)
+        require_few(len(states), "states", line)
+        self._states[name], self._lines[name] = states, line
+
+    def add_table(self, table: TableDeclaration) -> None:
+        if first := self._tables.get(table.name):
+            raise error_at(
+                table.line, f"{table.name} already has a table, at line {first.line}. Remove one."
+            )
+        require_few(len(self._tables) + 1, "tables", table.line)
+        self._tables[table.name] = table
+
+    def network(self) -> BeliefNetwork:
+        if not self._states:
+            raise DataError("No variables are declared. Check that the file holds a network.")
+        if (total := sum(map(self._size, self._tables.values()))) > MAX_ENTRIES:
+            raise LimitError(
+                f"The tables have {total:,} entries in all, and the limit is {MAX_ENTRIES:,}. "
+                "Use fewer parents or fewer states."
+            )
+        return BeliefNetwork(*map(self._variable, self._states))
+
+    def _size(self, table: TableDeclaration) -> int:
+        family = [*table.parents, table.name]
+        for name in family:
+            if name not in self._states:
+                raise error_at(table.line, no_such("variable", name, self._states))
+        if len(table.parents) > MAX_PARENTS:
+            raise LimitError(
+                f"line {table.line}: {table.name} has {len(table.parents):,} parents, and the "
+                f"limit is {MAX_PARENTS}. Give it fewer."
+            )
+        shape = [len(self._states[name]) for name in family]
+        require_room(table.name, shape)
+        return math.prod(shape)
+
+    def _variable(self, name: str) -> Variable:
+        if name not in self._tables:
+            raise error_at(self._lines[name], f"{name} has no table of probabilities. Add one.")
+        table, states = self._tables[name], self._states[name]
+        parents = [(parent, self._states[parent]) for parent in table.parents]
+        values = table.lay_out(states, parents)
+        try:
+            return Variable.from_array(name, states, parents, values)
+        except KitError as error:
+            raise type(error)(f"line {table.line}: {error}") from None

@@ -1,0 +1,56 @@
+"""Reading XMLBIF, the XML form of BIF (Cozman, version 0.3).
+
+    <VARIABLE> <NAME>Wet</NAME> <OUTCOME>yes</OUTCOME> <OUTCOME>no</OUTCOME> </VARIABLE>
+    <DEFINITION> <FOR>Wet</FOR> <GIVEN>Rain</GIVEN> <TABLE>0.9 0.1 0.2 0.8</TABLE> </DEFINITION>
+
+The variable's own state changes fastest, and then its last parent's. Earlier versions say VALUE
+for OUTCOME and PROBABILITY for DEFINITION, and there the variable's own state changes slowest.
+"""
+
+from functools import partial
+
+from numpy.typing import ArrayLike
+
+from kit.bayesnet import BeliefNetwork
+from kit.formats.markup import Element
+from kit.formats.networks.builder import (
+    NetworkBuilder,
+    Parents,
+    States,
+    TableDeclaration,
+    flat_table,
+    unsupported,
+)
+
+
+def read(root: Element) -> BeliefNetwork:
+    draft = NetworkBuilder()
+    for element in root.one("network").children:
+        if element.tag == "variable":
+            name = element.one("name").text
+            _require_chance(element, name)
+            states = [state.text for state in element.all("outcome", "value")]
+            draft.add_variable(name, states, element.line)
+        elif element.tag in ("definition", "probability"):
+            name, parents = element.one("for").text, [given.text for given in element.all("given")]
+            draft.add_table(
+                TableDeclaration(name, parents, element.line, partial(_rows, name, element))
+            )
+        elif element.tag not in ("name", "property"):
+            raise element.error(
+                f"<{element.tag:.40}> has no place in a network. Use <VARIABLE> or <DEFINITION>."
+            )
+    return draft.network()
+
+
+def _require_chance(variable: Element, name: str) -> None:
+    kinds = [variable.attributes.get("type", "nature"), *(t.text for t in variable.all("type"))]
+    for kind in map(str.lower, kinds):
+        if kind not in ("nature", "chance", "discrete"):
+            raise unsupported(variable.line, name, kind)
+
+
+def _rows(name: str, definition: Element, states: States, parents: Parents) -> ArrayLike:
+    table = definition.one("table")
+    older = definition.tag == "probability"
+    return flat_table(name, table.text, table.line, states, parents, own_state_slowest=older)

@@ -1,0 +1,1 @@
+"""Traces, cases, signals and counts in the tables that spreadsheets save."""

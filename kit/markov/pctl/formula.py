@@ -1,0 +1,211 @@
+"""The nodes that PCTL adds to expressions, written as in the PRISM model checker."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from kit.expr import Kind, Node, Number, require
+
+
+@dataclass(frozen=True)
+class Window:
+    """The steps or times that a path formula looks at. `strict` is for `<k` and `>k`."""
+
+    start: float = 0.0
+    end: float = math.inf
+    strict: bool = False
+
+    def __str__(self) -> str:
+        start, end, equal = Number(self.start), Number(self.end), "" if self.strict else "="
+        if math.isinf(self.end):
+            return f">{equal}{start}" if self.start or self.strict else ""
+        return f"[{start},{end}]" if self.start else f"<{equal}{end}"
+
+
+@dataclass(frozen=True)
+class Label(Node):
+    name: str
+
+    def __str__(self) -> str:
+        return f'"{self.name}"'
+
+
+@dataclass(frozen=True)
+class NextFormula(Node):
+    body: Node
+
+    def __str__(self) -> str:
+        return f"X {self.body.within(11)}"
+
+
+@dataclass(frozen=True)
+class UntilFormula(Node):
+    left: Node
+    window: Window
+    right: Node
+
+    def __str__(self) -> str:
+        return f"{self.left.within(11)} U{self.window} {self.right.within(11)}"
+
+
+@dataclass(frozen=True)
+class EventuallyFormula(Node):
+    window: Window
+    body: Node
+
+    def __str__(self) -> str:
+        return f"F{self.window} {self.body.within(11)}"
+
+
+@dataclass(frozen=True)
+class AlwaysFormula(Node):
+    window: Window
+    body: Node
+
+    def __str__(self) -> str:
+        return f"G{self.window} {self.body.within(11)}"
+
+
+@dataclass(frozen=True)
+class Not(Node):
+    """The paths that do not satisfy a path formula."""
+
+    path: Node
+
+    def __str__(self) -> str:
+        return f"!({self.path})"
+
+
+@dataclass(frozen=True)
+class Cumulative(Node):
+    """The reward earned in the first `steps` steps."""
+
+    steps: float = math.inf
+
+    def __str__(self) -> str:
+        return "C" if math.isinf(self.steps) else f"C<={Number(self.steps)}"
+
+
+@dataclass(frozen=True)
+class Instant(Node):
+    """The reward of the state reached after exactly `steps` steps."""
+
+    steps: float
+
+    def __str__(self) -> str:
+        return f"I={Number(self.steps)}"
+
+
+@dataclass(frozen=True)
+class Average(Node):
+    """The reward per step, in the long run."""
+
+    def __str__(self) -> str:
+        return "S"
+
+
+class Query(Node):
+    """A question whose answer in each state is a number."""
+
+    def kind(self) -> Kind:
+        super().kind()
+        return Kind.NUMBER
+
+    @property
+    def operator(self) -> str:
+        raise NotImplementedError
+
+    def written(self, asks: str) -> str:
+        """The text, with `=` for equality as PRISM has it. A label's name is left alone."""
+        inside = re.sub('("[^"]*")| == ', lambda found: found[1] or "=", str(self.children[0]))
+        return f"{self.operator}{asks} [{inside}]"
+
+    def __str__(self) -> str:
+        return self.written("=?")
+
+
+@dataclass(frozen=True)
+class Probability(Query):
+    """`P=? [path]`: the probability of the paths that satisfy `path`."""
+
+    path: Node
+
+    operator = "P"
+
+
+@dataclass(frozen=True)
+class SteadyState(Query):
+    """`S=? [body]`: the share of its time that the chain spends where `body` holds."""
+
+    body: Node
+
+    operator = "S"
+
+
+@dataclass(frozen=True)
+class ExpectedReward(Query):
+    """`R{"name"}=? [path]`: an expected reward. A number in place of the name counts from 1."""
+
+    reward: str | int | None
+    path: Node
+
+    @property
+    def operator(self) -> str:
+        name = f'"{self.reward}"' if isinstance(self.reward, str) else self.reward
+        return "R" if name is None else f"R{{{name}}}"
+
+
+@dataclass(frozen=True)
+class Bound(Node):
+    """`P>0.8 [path]`: whether a query's answer stands in `relation` to `threshold`."""
+
+    relation: str
+    threshold: float
+    query: Query
+
+    @property
+    def path(self) -> Node:
+        """What stands in the square brackets."""
+        return self.query.children[0]
+
+    @property
+    def on_the_graph(self) -> bool:
+        """Whether the graph alone decides it, whatever the probabilities on that graph."""
+        certain = self.threshold == 1 and not isinstance(self.query, ExpectedReward)
+        return certain or self.threshold == 0
+
+    def kind(self) -> Kind:
+        self.query.kind()
+        return Kind.BOOLEAN
+
+    def __str__(self) -> str:
+        return self.query.written(f"{self.relation}{Number(self.threshold)}")
+
+
+N, B = Kind.NUMBER, Kind.BOOLEAN
+FILTERS: dict[str, tuple[Kind | None, Kind | None]] = {  # what each takes and gives
+    **dict.fromkeys(["min", "max", "sum", "avg", "range"], (N, N)),
+    **dict.fromkeys(["forall", "exists"], (B, B)),
+    **dict.fromkeys(["argmin", "argmax"], (N, B)),
+    **dict.fromkeys(["first", "state", "print", "printall"], (None, None)),
+    "count": (B, N),
+}
+
+
+@dataclass(frozen=True)
+class Filter(Node):
+    """`filter(max, body, among)`: one answer from the answers in several states."""
+
+    operator: str
+    body: Node
+    among: Node
+
+    def kind(self) -> Kind:
+        takes, gives = FILTERS[self.operator]
+        require(self.among, Kind.BOOLEAN, inside=self)
+        if takes:
+            require(self.body, takes, inside=self)
+        return gives or self.body.kind()
+
+    def __str__(self) -> str:
+        return f"filter({self.operator}, {self.body}, {self.among})"

@@ -1,0 +1,1 @@
+"""The graph algorithms and numerical methods that model checking and repair share."""

@@ -1,0 +1,142 @@
+"""Simulated runs beside exact answers. These charts are SVG, light enough to follow a slider."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kit import arguments
+from kit.ctmc import Marginal, Trajectories
+from kit.errors import ArgumentError
+from kit.plots.charts.chart import LEFT, RIGHT, Chart, figure, stroke_key
+from kit.plots.charts.scale import Scale
+from kit.plots.charts.smoothed.bands import intervals_at
+from kit.plots.svg import EXACT, FAILS, GREY, HOLDS, INK, ORANGE, SIMULATED, Pen, Picture
+from kit.statistical import Estimate
+
+MOST_RUNS, MOST_BARS = 200, 110
+SIDE = 140  # the width of the distribution beside an ensemble
+MEAN = replace(EXACT, width=2.5)
+
+
+def ensemble(
+    runs: Trajectories,
+    species: str,
+    *,
+    satisfied: ArrayLike | None = None,
+    windows: Sequence[tuple[float, float]] = (),
+    at_least: float = 1,
+    axes: tuple[str, str] | None = None,
+    exact: Marginal | None = None,
+    at: float | None = None,
+) -> Picture:
+    """Draw one species in the first 200 runs, marking the `satisfied` runs and the `windows`.
+
+    `exact` is its distribution at several times. That adds its mean and, on its side, the whole
+    distribution at whichever of those times is nearest to `at`, or else at the last.
+    """
+    if not isinstance(runs, Trajectories):
+        raise ArgumentError(f"Give the result of model.simulate, not a {type(runs).__name__}.")
+    every, times, whole = runs[species], runs.times, species in runs.species
+    if satisfied is not None and np.shape(satisfied) != (len(every),):
+        raise ArgumentError(f"satisfied must have a True or False for each of {len(every):,} runs.")
+    counts = every[:MOST_RUNS]
+    finite = counts[np.isfinite(counts)]  # a rule may divide by 0
+    up = Scale.from_zero([finite.min(initial=0), finite.max(initial=at_least)], whole=whole)
+    width = RIGHT - LEFT - (0 if exact is None else SIDE)
+    chart = Chart(Scale(times[0], times[-1]), up, width=width)
+    for start, end in windows:
+        chart.window(start, end, "window")
+    chart.frame(*(axes or ("time", f"count of {species}" if whole else species)))
+
+    drawn = f"{len(counts):,} of {len(every):,}" if len(every) > MOST_RUNS else len(counts)
+    groups = [(f"{drawn} simulated run{'s' * (drawn != 1)}", counts, SIMULATED)]
+    if satisfied is not None:
+        good = np.asarray(satisfied, bool)[:MOST_RUNS]
+        groups = [
+            (f"fails ({np.sum(~good)} of {len(counts)})", counts[~good], FAILS),
+            (f"holds ({np.sum(good)} of {len(counts)})", counts[good], HOLDS),
+        ]
+    chart.keys |= {name: stroke_key(pen) for name, _, pen in groups}
+    for _, members, pen in sorted(groups, key=lambda group: -len(group[1])):  # the rarer on top
+        faint = min(1, 3.3 / max(len(members), 1) ** 0.5)
+        for path in members:
+            if len(times) == 1:
+                chart.dots(times, path, pen.colour, 3 + pen.width, opacity=faint)
+            else:
+                chart.steps(times, path, replace(pen, opacity=faint))
+    description = f"The count of {species} against time, in {drawn} runs"
+    if exact is None:
+        return figure([chart], description)
+    side = _beside(chart, exact, np.inf if at is None else arguments.number(at, "at"))
+    return figure([chart, side], f"{description}, and its exact distribution")
+
+
+def _beside(chart: Chart, exact: Marginal, at: float) -> Chart:
+    """Add the mean to the chart, and return another of the distribution at one time."""
+    if not isinstance(exact, Marginal) or not exact.times.ndim:
+        raise ArgumentError('exact must be like model.distribution([0, 1, 2])["I"], at many times.')
+    k = int(abs(exact.times - min(at, exact.times[-1])).argmin())
+    chart.curve(exact.times, exact.mean, MEAN, "exact mean")
+    chart.upright(exact.times[k], Pen(INK, 1))
+    edges = _edges(chart.up.low, chart.up.high)
+    chances = np.histogram(exact.counts, edges, weights=exact.probabilities[k])[0]
+    side = Chart(Scale.from_zero(chances), chart.up, left=RIGHT - SIDE + 28, width=SIDE - 28)
+    side.frame("probability", None, grid=False)
+    for ends, chance in zip(pairwise(edges), chances, strict=True):
+        side.area([0, chance], ends, f"exact at time {exact.times[k]:.4g}", fill=GREY)
+    return side
+
+
+def count_distribution(exact: Marginal, *, simulated: ArrayLike | None = None) -> Picture:
+    """Bars for a species' distribution at one time, and dots for `simulated` counts' shares."""
+    if not isinstance(exact, Marginal) or exact.probabilities.size != exact.counts.size:
+        raise ArgumentError('Give one species at one time, as in model.distribution(10)["I"].')
+    exactly = exact.probabilities.ravel()
+    seen = arguments.numbers([] if simulated is None else simulated, "simulated").ravel()
+    likely = np.append(exact.counts[exactly >= 1e-4 * exactly.max()], seen)
+    edges = _edges(likely.min(), likely.max())
+    chances = np.histogram(exact.counts, edges, weights=exactly)[0]
+    shares = np.histogram(seen, edges)[0] / max(seen.size, 1)
+    each = f" of {edges[1] - edges[0]:,.0f} counts together" * bool(edges[1] - edges[0] > 1)
+    across = Scale(edges[0], edges[-1], whole=True)
+    chart = Chart(across, Scale.from_zero([chances.max(), shares.max()]))
+    title = f"count of {exact.species} at time {exact.times.item():g}"
+    chart.frame(title, f"probability{each}")
+    middles, half = (edges[1:] + edges[:-1]) / 2, 0.43 * (edges[1] - edges[0])
+    for x, chance in zip(middles, chances, strict=True):
+        chart.area([x - half, x + half], [0, chance], "exact", fill=GREY, fill_opacity=0.6)
+    chart.upright(np.asarray(exact.mean).item(), EXACT, "exact mean")
+    if seen.size:
+        chart.dots(
+            middles[shares > 0], shares[shares > 0], ORANGE, 6, f"share of {seen.size:,} runs"
+        )
+    return figure([chart], f"The distribution of the {title}")
+
+
+def exact_and_simulated(
+    values: ArrayLike, exact: ArrayLike, estimates: Sequence[Estimate], *, across: str = "parameter"
+) -> Picture:
+    """A line through the `exact` probabilities at some `values`, and an estimate at each."""
+    x, y = arguments.numbers(values, "values"), arguments.numbers(exact, "exact")
+    estimates = list(estimates) if np.iterable(estimates) else []
+    if not (x.shape == y.shape == (len(estimates),) and x.size and np.ptp(x)):
+        raise ArgumentError(
+            "Give two or more different values, with an exact probability and an estimate for each."
+        )
+    if not all(isinstance(estimate, Estimate) for estimate in estimates):
+        raise ArgumentError("estimates must hold what statistical.estimate returns, not numbers.")
+    intervals, order = intervals_at((x, estimates)), x.argsort()
+    chart = Chart(Scale.around(x, 0.02), Scale.from_zero(np.r_[y, intervals[-1]]))
+    chart.frame(across, "probability")
+    chart.curve(x[order], y[order], EXACT, "exact")
+    chart.intervals(intervals, SIMULATED, "simulated, with its interval")
+    return figure([chart], f"Exact and simulated probabilities against {across}")
+
+
+def _edges(low: float, high: float) -> NDArray[np.float64]:
+    """The sides of bars that each take in the same number of whole counts."""
+    each = (high - low) // MOST_BARS + 1
+    return np.ceil(low) - 0.5 + each * np.arange((high - np.ceil(low)) // each + 2)

@@ -1,0 +1,85 @@
+"""A few curves of your own making, on one chart."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kit import arguments
+from kit.errors import ArgumentError
+from kit.plots.charts.chart import Chart, figure
+from kit.plots.charts.scale import Scale
+from kit.plots.svg import BLUE, BOUND, EXACT, GREY, ORANGE, SERIES, Picture
+
+MEANINGS = {"exact": EXACT, "truth": EXACT, "bound": BOUND, "target": BOUND}
+DOTS = (ORANGE, 8), (GREY, 6), (BLUE, 4)
+
+
+def curves(
+    x: ArrayLike,
+    heights: Mapping[str, ArrayLike],
+    *,
+    across: str = "x",
+    up: str = "y",
+    log: str = "",
+    dots: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    band: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
+    between: tuple[float, float] | None = None,
+) -> Picture:
+    """Draw each of `heights` against `x`, under its name. A table gives a curve for each row.
+
+    A curve named "exact" or "bound" is drawn as those always are. `dots` holds named pairs (x, y),
+    and `band` named pairs (lower, upper). `log` names the logarithmic axes, "x", "y" or "xy", and
+    `between` fixes the ends of the upright one.
+    """
+    x = arguments.numbers(x, "x")
+    rows = _named(heights, "heights", '{"square": x**2}')
+    bands = _named(band, "band", '{"95% band": (lower, upper)}')
+    marks = _named(dots, "dots", '{"readings": (x, y)}')
+    tables = [*rows.values(), *bands.values()]
+    if x.ndim != 1 or not tables or any(not y.size or y.shape[1:] != x.shape for y in tables):
+        raise ArgumentError("Give a list x, and one or more curves with a height for each of x.")
+    if any(len(pair) != 2 or pair.ndim != 2 for pair in [*bands.values(), *marks.values()]):
+        raise ArgumentError("A band is a pair of lists (lower, upper), and dots are a pair (x, y).")
+    if log not in ("", "x", "y", "xy"):
+        raise ArgumentError(f'log must be "x", "y" or "xy", not {log!r}.')
+
+    xs = np.concatenate([x, *(pair[0] for pair in marks.values())])
+    ys = np.concatenate([*(y.ravel() for y in tables), *(pair[1] for pair in marks.values())])
+    ends = [ys.min(), ys.max()] if between is None else arguments.span(between, "between")
+    for axis, least in ("x", xs.min()), ("y", ends[0]):
+        if axis in log and least <= 0:
+            raise ArgumentError(
+                f"A logarithmic axis cannot show {axis} = {least:g}. Leave out that point, or log=."
+            )
+    upright = Scale.around(ends, 0 if between is not None else 0.05, logarithmic="y" in log)
+    if between is None and "y" not in log and 0 <= ends[0] < ends[1] / 2:
+        upright = Scale.from_zero(ends)
+    chart = Chart(
+        Scale.around(xs, 0, logarithmic="x" in log, whole=len(x) > 2 and not (xs % 1).any()),
+        upright,
+    )
+    chart.frame(str(across), str(up))
+
+    order, pens = x.argsort(kind="stable"), cycle(SERIES)
+    for (name, pair), pen in zip(bands.items(), cycle(SERIES)):
+        chart.band(x[order], pair[0, order], pair[1, order], pen.colour, name)
+    for name, table in rows.items():
+        pen = MEANINGS.get(name.lower()) or next(pens)
+        for y in table:
+            thin = replace(pen, width=1.2, opacity=0.7)
+            chart.curve(x[order], y[order], pen if len(table) <= 5 else thin, name)
+    for (name, pair), (colour, size) in zip(marks.items(), cycle(DOTS)):
+        seen = (upright.low <= pair[1]) & (pair[1] <= upright.high)
+        chart.dots(pair[0, seen], pair[1, seen], colour, size, name)
+    return figure([chart], f"Curves of {up} against {across}: {', '.join(chart.keys)}")
+
+
+def _named(tables: Any, what: str, example: str) -> dict[str, NDArray[np.float64]]:
+    return {
+        str(name): np.atleast_2d(arguments.numbers(table, f"{what}[{name!r}]"))
+        for name, table in arguments.mapping(tables, what, example).items()
+    }

@@ -1,0 +1,1 @@
+"""Charts of satisfaction functions, and of the counts that they are learned from."""

@@ -1,0 +1,139 @@
+"""A satisfaction function along one parameter: its curve and band, beside the other answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kit import arguments
+from kit.errors import ArgumentError
+from kit.plots.charts.chart import Chart, figure
+from kit.plots.charts.scale import Scale
+from kit.plots.charts.smoothed.slices import Slice, varied
+from kit.plots.svg import BLUE, EXACT, FITTED, INK, ORANGE, SIMULATED, Picture
+from kit.smoothed import Dataset, Prediction, Reference, Surface
+from kit.smoothed.dataset import as_points
+from kit.smoothed.synthesis.requirement import require_surface
+from kit.statistical import Estimate
+
+POINTS, MOST_DOTS = 241, 1_500
+FEW = 8  # fewer exact values than this would not pass for a curve
+
+Array = NDArray[np.float64]
+
+
+def smoothed_curve(
+    surface: Surface,
+    *,
+    exact: Any = None,
+    estimates: tuple[ArrayLike, Sequence[Estimate]] | None = None,
+    along: str | None = None,
+    at: Mapping[str, float] | None = None,
+    level: float = 0.95,
+    at_least: float = 0,
+) -> Picture:
+    """Draw the fit `along` one parameter, with the others held `at` given values.
+
+    `exact` is (values, probabilities), and `estimates` is (values, results of `estimate`), so
+    that the exact, statistical and smoothed answers can share a picture. The upright axis reaches
+    `at_least` so far.
+    """
+    require_surface(surface)
+    line = Slice(surface.data, 1, along, at)
+    truth, guess = known(exact, line.axes), surface.predict(line.grid(POINTS), level=level)
+    places, _, _, upper = statistical = intervals_at(estimates)
+    data = surface.data if estimates is None else None
+    top = ceiling([guess], truth, data, at_least=upper.max(initial=at_least))
+    chart = Chart(line.scales[0], Scale(0, top))
+    chart.frame(line.axes[0], "probability")
+    layers(chart, guess, truth, data)
+    if estimates is not None:
+        inside = (chart.across.low <= places) & (places <= chart.across.high)
+        chart.intervals(statistical[:, inside], SIMULATED, "statistical, with its interval")
+    return figure([chart], f"The smoothed probability against {line}")
+
+
+def layers(
+    chart: Chart, guess: Prediction | None, truth: Reference | None, data: Dataset | None
+) -> None:
+    """The fit at even steps along the axis, each point's own frequency, and the truth."""
+    if guess is not None:
+        even = chart.across.spread(len(guess.mean))
+        chart.band(even, guess.lower, guess.upper, BLUE, f"{100 * guess.level:g}% band")
+    if data is not None and _on_a_line(data):
+        (x,), y = some_points(data, varied(data))
+        size, opacity = (6, 0.9) if len(x) <= 100 else (3.5, 0.6)
+        seen = y <= chart.up.high
+        chart.dots(x[seen], y[seen], ORANGE, size, "each point alone", opacity=opacity)
+    if guess is not None:
+        chart.curve(even, guess.mean, FITTED, "smoothed")
+        if even[0] == even[-1]:  # the parameter has only one value, so the band has no width
+            chart.intervals(np.array([even, guess.mean, guess.lower, guess.upper])[:, :1], FITTED)
+    if truth is not None:
+        order = truth.points[:, 0].argsort(kind="stable")
+        x, y = truth.points[order, 0], truth.probability[order]
+        x, y = (column[(chart.across.low <= x) & (x <= chart.across.high)] for column in (x, y))
+        if len(order) < FEW:
+            chart.dots(x, y, INK, 8, "exact")
+        else:
+            chart.curve(x, y, EXACT, "exact")
+
+
+def some_points(data: Dataset, names: Sequence[str]) -> tuple[Array, Array]:
+    """As many as are worth a dot: a row of values for each name, and the frequencies."""
+    # At random, since every nth point of a grid would lie in stripes.
+    shown = np.sort(np.random.default_rng(0).choice(len(data), min(len(data), MOST_DOTS), False))
+    columns = [data.names.index(name) for name in names]
+    return data.points[shown][:, columns].T, data.successes[shown] / data.runs[shown]
+
+
+def ceiling(
+    guesses: Sequence[Prediction],
+    truth: Reference | None,
+    data: Dataset | None,
+    *,
+    at_least: float = 0,
+) -> float:
+    """A top for the axis that clears the bands, the truth and all but a few stray points."""
+    tops = [at_least, 1e-9, *(guess.upper.max() for guess in guesses)]
+    if truth is not None:
+        tops.append(truth.probability.max())
+    if data is not None and _on_a_line(data):
+        tops.append(np.quantile(data.frequencies, 0.99, method="higher"))
+    return min(1.05 * float(max(tops)), 1.0)
+
+
+def known(exact: Any, names: Sequence[str]) -> Reference | None:
+    """The truth, from a pair (points, probabilities) or from a configuration's `truth()`."""
+    if exact is None:
+        return None
+    error: Any = 0.0
+    if isinstance(exact, Reference):
+        exact, error = (exact.points, exact.probability), exact.error
+    if not isinstance(exact, tuple | list) or len(exact) != 2:
+        raise ArgumentError("exact must be a pair: some points, and the probability at each.")
+    x, p = as_points(exact[0], names), arguments.numbers(exact[1], "exact").ravel()
+    if not len(x) or len(x) != len(p) or p.min() < -1e-9 or p.max() > 1 + 1e-9:
+        raise ArgumentError(
+            f"exact has {len(x)} points. Give one probability, from 0 to 1, for each of them."
+        )
+    return Reference(x, p.clip(0, 1), np.broadcast_to(error, p.shape))
+
+
+def intervals_at(estimates: Any) -> Array:
+    """Four rows: the values, and the estimates, and the two ends of their intervals."""
+    if estimates is None:
+        return np.empty((4, 0))
+    try:
+        values, results = estimates
+        rows = [(v, e.probability, *e.interval) for v, e in zip(values, results, strict=True)]
+    except (AttributeError, TypeError, ValueError):
+        raise ArgumentError(
+            "estimates must be a pair: some values, and what statistical.estimate returns at each."
+        ) from None
+    return arguments.numbers(rows, "estimates").reshape(-1, 4).T
+
+
+def _on_a_line(data: Dataset) -> bool:
+    return len(varied(data)) == 1

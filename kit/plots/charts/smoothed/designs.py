@@ -1,0 +1,43 @@
+"""Where the points of a data set lie."""
+
+from collections.abc import Mapping
+
+from kit import arguments
+from kit.errors import ArgumentError
+from kit.plots.charts.chart import LEFT, RIGHT, Chart, figure
+from kit.plots.charts.scale import Scale
+from kit.plots.charts.smoothed.bands import some_points
+from kit.plots.charts.smoothed.slices import Slice, require_dataset
+from kit.plots.svg import GREY, ORANGE, Picture, tag
+from kit.smoothed import Dataset
+
+COLUMNS, GAP, TICK = 3, 30, 8
+
+
+def designs(data: Mapping[str, Dataset]) -> Picture:
+    """Draw each data set's points over two parameters, with a tick on both axes for each point."""
+    named = arguments.mapping(data, "data", '{"grid": one, "sobol": another}')
+    for each in named.values():
+        require_dataset(each)
+    if not named:
+        raise ArgumentError('There is no data set to draw. Give some, as in {"grid": data}.')
+    first, *others = named.values()
+    plane = Slice(sum(others, first), 2)  # so that all share their axes
+    side = (RIGHT - LEFT + GAP) / COLUMNS - GAP
+    charts = []
+    for k, (name, each) in enumerate(named.items()):
+        row, column = divmod(k, COLUMNS)
+        left, top = LEFT + column * (side + GAP), 30 + row * (side + 80)
+        scales = (
+            Scale.around([s.low, s.high], 0.1, logarithmic=s.logarithmic) for s in plane.scales
+        )
+        charts.append(chart := Chart(*scales, left=left, top=top, width=side, height=side))
+        chart.frame(plane.axes[0], None if column else plane.axes[1], grid=False)
+        chart.heading(str(name))
+        (x, y), _ = some_points(each, plane.axes)
+        ticks = [f"M{at:.1f},{chart.bottom}v-{TICK}" for at in chart.x(x)]
+        ticks += [f"M{left},{at:.1f}h{TICK}" for at in chart.y(y)]
+        chart.add(tag("rect", fill="none", stroke=GREY, **chart.box))
+        chart.add(tag("path", d="".join(ticks), stroke=ORANGE, stroke_width=1.5))
+        chart.dots(x, y, ORANGE, 7 if len(x) <= 100 else 2.5)
+    return figure(charts, f"The points of {', '.join(map(str, named))}, over {plane}")

@@ -1,0 +1,98 @@
+"""A line or a plane through a surface's ranges, along which it can be drawn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kit import arguments
+from kit.errors import ArgumentError, no_such
+from kit.plots.charts.scale import Scale
+from kit.smoothed import Dataset, Reference
+
+LOW_SHARE = 0.15  # of the points: a log axis needs more than this in its lower half
+
+
+class Slice:
+    """The parameters in `axes` vary. Each other is held at its value in `at`, or mid-range.
+
+    Without `axes`, the first `count` parameters that `at` leaves free are taken.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        count: int,
+        axes: str | Sequence[str] | None = None,
+        at: Mapping[str, float] | None = None,
+    ) -> None:
+        given = arguments.parameters(arguments.mapping(at, "at", '{"gamma": 0.05}'), '{"k": 1}')
+        self.names = data.names
+        self.axes = arguments.names(axes, "axes") or [n for n in varied(data) if n not in given]
+        self.axes = self.axes if axes else self.axes[:count]
+        for name in [*self.axes, *given]:
+            if name not in data.names:
+                raise ArgumentError(no_such("parameter", name, data.names))
+            if name in self.axes and name in given:
+                raise ArgumentError(f"{name} is both drawn along an axis and in at. Choose one.")
+        for name, value in given.items():
+            low, high = data.ranges[name]
+            if max(low - value, value - high) > 1e-9 * (high - low):
+                raise ArgumentError(
+                    f"at has {name} = {value:g}, outside the sampled range. "
+                    f"Choose a value from {low:g} to {high:g}."
+                )
+        if len(self.axes) != count:
+            raise ArgumentError(
+                f"This picture needs {count} parameter{'s' * (count > 1)} to vary, and has "
+                f"{self.axes}. smoothed_curve draws one, and heat_maps draws two."
+            )
+        scales = {name: scale_of(data, name) for name in data.names}
+        self.scales = [scales.pop(name) for name in self.axes]
+        self._ranges = data.ranges
+        wanted = {name: given.get(name, scale.value(0.5)) for name, scale in scales.items()}
+        self.held = {name: float(data.ranges[name].snapped(x)) for name, x in wanted.items()}
+
+    def grid(self, side: int) -> NDArray[np.float64]:
+        """`side` values along each axis, as rows for `predict`. The first axis changes fastest."""
+        axes = zip(self.axes, self.scales, strict=True)
+        mesh = np.meshgrid(*(self._ranges[name].snapped(s.spread(side)) for name, s in axes))
+        columns = self.held | {name: m.ravel() for name, m in zip(self.axes, mesh, strict=True)}
+        return np.column_stack(np.broadcast_arrays(*(columns[name] for name in self.names)))
+
+    def through(self, truth: Reference | None) -> Reference | None:
+        """The truth at those of its points that lie in this slice, with a column for each axis."""
+        if truth is None:
+            return None
+        held, axes = ([self.names.index(name) for name in part] for part in (self.held, self.axes))
+        here = np.isclose(truth.points[:, held], list(self.held.values()), atol=0).all(axis=1)
+        return (
+            Reference(truth.points[here][:, axes], truth.probability[here]) if here.any() else None
+        )
+
+    def __str__(self) -> str:
+        held = ", ".join(f"{name} = {value:.4g}" for name, value in self.held.items())
+        return " and ".join(self.axes) + f", at {held}" * bool(held)
+
+
+def scale_of(data: Dataset, name: str) -> Scale:
+    """Logarithmic for a range over decades, unless that is only a random point's nearness to 0."""
+    side = data.ranges[name]
+    scale = replace(Scale.over(*side), whole=side.whole)
+    if scale.logarithmic and float(f"{scale.low:.3g}") != scale.low:
+        column = data.points[:, data.names.index(name)]
+        in_lower_half = np.mean(column < scale.value(0.5))
+        return replace(scale, logarithmic=bool(in_lower_half > LOW_SHARE))
+    return scale
+
+
+def varied(data: Dataset) -> list[str]:
+    """The parameters that have more than one value, or the first if none has."""
+    return [name for name, (low, high) in data.ranges.items() if low < high] or [data.names[0]]
+
+
+def require_dataset(data: Any) -> None:
+    if not isinstance(data, Dataset):
+        raise ArgumentError(f"Give a Dataset, from smoothed.sample, not a {type(data).__name__}.")

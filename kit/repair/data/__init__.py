@@ -1,0 +1,1 @@
+"""Data repair: the fewest traces to drop. Start at `repair.py`."""

@@ -1,0 +1,1 @@
+"""Widening any learner's intervals where the runs cannot support them."""

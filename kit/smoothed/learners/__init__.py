@@ -1,0 +1,1 @@
+"""The learners that `fit` chooses among. Each turns counts into a posterior."""

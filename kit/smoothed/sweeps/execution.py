@@ -1,0 +1,52 @@
+"""Carrying out a sweep chunk by chunk, here or on a cluster, with one progress bar."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kit import progress
+from kit.smoothed.sweeps import chunks, cluster
+from kit.smoothed.sweeps.checkpoint import Checkpoint
+from kit.smoothed.sweeps.chunks import Chunk, Cutter, Sweep
+
+
+def count(
+    sweep: Sweep, points: NDArray[np.float64], client: Any, checkpoint: Checkpoint | None
+) -> NDArray[np.int64]:
+    """The successes at each point."""
+    from kit.ctmc._simulator.job import total_runs  # loads numba
+
+    total = total_runs(len(points), sweep.runs)
+    if client is None and checkpoint is None and len(points) <= chunks.MOST_POINTS:
+        return sweep.count(range(total), points)
+
+    successes = np.zeros(len(points), dtype=np.int64)
+    done = checkpoint.resume(sweep, points) if checkpoint else []
+    for chunk in done:
+        successes[sweep.rows(chunk.numbers)] += chunk.successes
+
+    cutter = Cutter([*_gaps(done, total)], sweep.runs)
+    if client is None:
+        arriving = (sweep.simulate(numbers, points[sweep.rows(numbers)]) for numbers in cutter)
+    else:
+        arriving = cluster.spread(client, sweep, points, cutter)
+    initial = sum(len(chunk.numbers) for chunk in done)
+    with closing(arriving), progress.bar(total=total, initial=initial, unit="runs") as bar:
+        for chunk in arriving:
+            if checkpoint:
+                checkpoint.add(chunk)
+            successes[sweep.rows(chunk.numbers)] += chunk.successes
+            cutter.learn(chunk)
+            bar.update(len(chunk.numbers))
+    return successes
+
+
+def _gaps(done: Sequence[Chunk], total: int) -> Iterator[range]:
+    start = 0
+    for chunk in done:
+        yield range(start, chunk.numbers.start)
+        start = chunk.numbers.stop
+    yield range(start, total)

@@ -1,0 +1,1 @@
+"""Using a surface: error certificates, active sampling, safe regions and parameter repair."""

@@ -1,0 +1,55 @@
+"""What certifying and synthesis share: reading a requirement, and keeping evidence fresh."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from kit import arguments
+from kit.errors import ArgumentError, FormulaError
+from kit.smoothed.surface import Surface
+
+
+@dataclass(frozen=True)
+class ProbabilityBound:
+    """A bound on the probability. No amount of simulation can tell > from ≥, so they are alike."""
+
+    relation: str
+    threshold: float
+
+    @classmethod
+    def read(cls, text: Any) -> Self:
+        """
+        >>> ProbabilityBound.read("P >= 0.9").threshold
+        0.9
+        """
+        pattern = r"\s*P\s*([<>]=?|≤|≥)\s*((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*"
+        if not isinstance(text, str) or not (found := re.fullmatch(pattern, text)):
+            raise FormulaError(
+                f"{text!r:.60} is not a requirement. "
+                'Write a bound alone, with no formula after it, such as "P>=0.9" or "P<=0.05".'
+            )
+        if not 0 < (threshold := float(found[2])) < 1:
+            raise ArgumentError(
+                f"Simulation cannot settle {text.strip()}. "
+                "Give a threshold above 0 and below 1, such as 0.99."
+            )
+        return cls({"≤": "<=", "≥": ">="}.get(found[1], found[1]), threshold)
+
+    @property
+    def sign(self) -> int:
+        """1 if a higher probability is safer, and −1 if a lower one is."""
+        return 1 if ">" in self.relation else -1
+
+    def __str__(self) -> str:
+        return f"P{self.relation}{self.threshold:.10g}"
+
+
+def require_surface(surface: Any) -> Surface:
+    return arguments.instance(surface, Surface, "a Surface, from smoothed.fit")
+
+
+def fresh(rng: arguments.Seed) -> np.random.Generator:
+    """A stream of its own, so that the seed which made the training runs does not repeat them."""
+    return np.random.default_rng(arguments.generator(rng).integers(2**63, size=4))

@@ -1,0 +1,1 @@
+"""Widgets for belief networks."""

@@ -1,0 +1,86 @@
+"""Variable elimination one step at a time, in an order of the learner's choosing."""
+
+from collections.abc import Iterable, Sequence
+
+from kit import bayesnet
+from kit.bayesnet import BeliefNetwork, Factor
+from kit.bayesnet.network import Evidence
+from kit.plots.diagrams.graphs import elimination_diagram
+from kit.plots.svg import Markup, Picture, tag
+from kit.widgets.panel import Panel
+
+MOST_ENTRIES = 32  # a larger factor is named but not written out
+
+
+class EliminationStepper(Panel):
+    """Press Next, or click the variable to sum out next. `elimination` holds every step."""
+
+    def __init__(
+        self,
+        net: BeliefNetwork,
+        variable: str,
+        *,
+        given: Evidence | None = None,
+        order: Iterable[str] = (),
+    ) -> None:
+        self.net, self.given, self.done = net, net.evidence(given), 0
+        self.elimination = self._first = bayesnet.eliminate(net, variable, given=given, order=order)
+        self._back = self.button("Back", lambda: self.go(self.done - 1))
+        self._next = self.button("Next", lambda: self.go(self.done + 1))
+        super().__init__([self._back, self._next, self.button("Start again", self.restart)])
+        self.listen(self.canvas, self.click)
+
+    def draw(self) -> tuple[Picture, str]:
+        run, steps = self.elimination, self.elimination.steps
+        self._back.disabled, self._next.disabled = self.done == 0, self.done > len(steps)
+        summed = min(self.done, len(steps))
+        left = run.left_after(summed)
+        if self.done == 0:
+            words = "Start with one factor for each table, keeping only what fits the evidence."
+            working = [_term("", factor) for factor in left]
+        elif self.done <= len(steps):
+            step = steps[self.done - 1]
+            words = (
+                f"Step {self.done} of {len(steps)}: multiply the factors that mention "
+                f"{step.variable}, which makes {step.product.size:,} entries, and sum it out."
+            )
+            working = [
+                *_product(step.used, step.product),
+                _term(f"⇒\nsum out\n{step.variable}", step.result),
+            ]
+        else:
+            words = f"Multiply what is left, and divide by its sum. {run.variable}: {run.belief}"
+            working = _product(left, run.final)
+        self.detail.svg = tag("div", *working, class_="kit-working")
+        if self.done <= len(steps):
+            words += f"\nFactors now: {', '.join(factor.name for factor in left)}."
+        if sizes := [step.product.size for step in steps[:summed]]:
+            words += f"\nLargest product so far: {max(sizes):,} entries."
+        return elimination_diagram(self.net, run, summed, self.given), words
+
+    def click(self, variable: str) -> None:
+        """Sum this variable out next. Clicking one that has gone returns to its step."""
+        done, query = self.elimination.order[: self.done], self.elimination.variable
+        if variable not in done:
+            done.append(variable)
+            self.elimination = bayesnet.eliminate(self.net, query, given=self.given, order=done)
+        self.go(done.index(variable) + 1)
+
+    def go(self, step: int) -> None:
+        self.done = max(0, min(step, len(self.elimination.steps) + 1))
+        self.refresh()
+
+    def restart(self) -> None:
+        self.elimination = self._first
+        self.go(0)
+
+
+def _product(factors: Sequence[Factor], product: Factor) -> list[Markup]:
+    terms = [_term("×" if k else "", factor) for k, factor in enumerate(factors)]
+    return [*terms, _term("=", product)] if len(factors) > 1 else terms
+
+
+def _term(sign: str, factor: Factor) -> Markup:
+    small = factor.size <= MOST_ENTRIES
+    shown = Markup(factor._repr_html_()) if small else f"{factor.name}: {factor.size:,} entries"
+    return tag("div", *([tag("b", sign)] if sign else []), shown)

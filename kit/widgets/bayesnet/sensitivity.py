@@ -1,0 +1,87 @@
+"""A posterior's curve against each of the entries that matter most to it."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from kit import bayesnet, repair
+from kit.bayesnet import BeliefNetwork
+from kit.bayesnet.network import Evidence
+from kit.bayesnet.sensitivity import Scale
+from kit.bayesnet.variable import State
+from kit.errors import ModelError
+from kit.plots.charts.sensitivity import sensitivity_curve
+from kit.plots.svg import Picture
+from kit.repair.network import PosteriorBound
+from kit.widgets.panel import Panel
+
+
+class SensitivityExplorer(Panel):
+    """Choose an entry and move its slider. With a bound, a button finds the smallest repair."""
+
+    def __init__(
+        self,
+        net: BeliefNetwork,
+        variable: str,
+        state: State,
+        *,
+        given: Evidence | None = None,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        among: Iterable[str] | None = None,
+        scale: Scale = "probability",
+    ) -> None:
+        among = None if among is None else net.names(among, "among")
+        options: dict[str, Any] = {"given": given, "among": among, "scale": scale}
+        self._entries = {s.name: s for s in bayesnet.sensitivities(net, variable, state, **options)}
+        asked = net.variable(variable)
+        self._subject = f"{variable} = {asked.states[asked.index(state)]}"
+        if not self._entries:
+            raise ModelError(f"No entry affects {self._subject}. Ask about another variable.")
+        self._repair = lambda: repair.repair_network(
+            net, variable, state, at_least=at_least, at_most=at_most, **options
+        )
+        self._bound = None if at_least is at_most is None else PosteriorBound.of(at_least, at_most)
+        first = next(iter(self._entries.values()))
+        self.entry = self.menu("Entry", {n: n for n in self._entries}, first.name, self._reset)
+        self.value = self.slider("Value", first.value, 0, 1, steps=1000)
+        self.value.add_class("kit-long")
+        controls = [self.entry, self.value, self.button("Reset", self._reset)]
+        if self._bound:
+            controls.append(self.button("Find the smallest change", self.repair))
+        super().__init__(controls)
+
+    def draw(self) -> tuple[Picture, str]:
+        entry, value = self._entries[self.entry.value], self.value.value
+        posterior = entry.posterior(value)
+        words = f"At {value:.4g}, the belief in {self._subject} is {posterior:.4g}."
+        if math.isnan(posterior):
+            words = f"At {value:.4g}, the evidence is impossible."
+        elif self._bound:
+            words = f"{'✓' if self._bound.met_by(posterior) else '✗'} {words}"
+        words += (
+            f"\nIn the network this entry is {entry.value:.4g}, and the slope there is "
+            f"{entry.slope:.3g}. Your change: {value - entry.value:+.4g}."
+        )
+        bound = self._bound.level if self._bound else None
+        return sensitivity_curve(entry, value=value, bound=bound), words
+
+    def repair(self) -> None:
+        with self.job("Searching …"):
+            fix = self._repair()
+        if fix.entry and fix.value is not None:
+            self._entries.setdefault(fix.entry.name, fix.entry)
+            with self.quietly():
+                self.entry.options = {name: name for name in self._entries}
+                self.entry.value = fix.entry.name
+            self._set(fix.value)
+        else:
+            self.say(repr(fix))
+
+    def _reset(self) -> None:
+        self._set(self._entries[self.entry.value].value)
+
+    def _set(self, value: float) -> None:
+        with self.quietly():
+            self.value.value = value
+        self.refresh()

@@ -1,0 +1,1 @@
+"""Widgets for Markov chains and their properties."""

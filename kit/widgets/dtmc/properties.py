@@ -1,0 +1,76 @@
+"""A box to type a property in, with its answer in every state and the working behind it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ipywidgets import Widget
+
+from kit import arguments
+from kit.dtmc import MarkovChain
+from kit.errors import ArgumentError, KitError
+from kit.markov.chain import Chain, State
+from kit.plots.svg import Picture
+from kit.widgets.dtmc.chain import ChainPanel
+
+
+class PropertyExplorer(ChainPanel):
+    """Type a property and press Enter, or choose one of the `examples`.
+
+    The `working` is a counterexample for a bound that fails, and otherwise the equations. Each
+    parameter in `ranges` gets a slider.
+    """
+
+    def __init__(
+        self,
+        chain: Chain,
+        formula: str | None = None,
+        *,
+        examples: Sequence[str] = (),
+        working: bool = False,
+        ranges: arguments.Ranges | None = None,
+    ) -> None:
+        if not isinstance(chain, Chain):
+            raise ArgumentError(f"PropertyExplorer takes a chain, not a {type(chain).__name__}.")
+        examples = arguments.names(examples, "examples")
+        label = [*chain.label_names, "deadlock" if "deadlock" in chain.frame.labels else "init"][0]
+        formula = formula or (examples[0] if examples else f'P=? [F "{label}"]')
+        self.chain, self._centre = chain, chain.states[chain.frame.initials[0]]
+        self._checked: tuple[str, Chain] | None = None
+        self.box = self.formula_box("Property", formula)
+        self.working = self.checkbox("Show the working", working)
+        controls = [self.box, self.working, *self.parameter_sliders(ranges)]
+        if examples:
+            self.examples = self.example_menu(examples, self.box)
+            controls.append(self.examples)
+        super().__init__(controls)
+        self.listen(self.canvas, self._look_from)
+
+    def arrange(self) -> list[Widget]:
+        return [self.status, self.canvas, self.detail]
+
+    def _look_from(self, state: int) -> None:
+        self._centre = self.chain.states[state]
+        self.refresh()
+
+    def _show_working(self) -> Sequence[State]:
+        """Fill in the table, and give the likeliest path against the property, if there is one."""
+        self.detail.svg, formula = "", self.result.formula
+        if not self.working.value:
+            return ()
+        table = "<p>This property has no equations or counterexample to show.</p>"
+        path: Sequence[State] = ()
+        if isinstance(self.chain, MarkovChain):
+            with suppress(KitError):
+                table = self.chain.explain(formula)._repr_html_()
+            with suppress(KitError):
+                found = self.chain.counterexample(formula, most=100)
+                table, path = found._repr_html_(), next(iter(found.paths), ())
+        self.detail.svg = f'<div class="kit-scroll">{table}</div>'
+        return path
+
+    def draw(self) -> tuple[Picture, str]:
+        self.follow_sliders()
+        if (asked := (self.box.value, self.chain)) != self._checked:
+            self.result, self._checked = self.chain.check(self.box.value), asked
+        picture = self.diagram(self._centre, values=self.result.values, path=self._show_working())
+        return picture, f"{self.result}."

@@ -1,0 +1,95 @@
+"""The right widget for a model, which is what `kit.explore` gives."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from kit import dtmc, formats
+from kit.bayesnet import BeliefNetwork
+from kit.ctmc import ReactionNetwork
+from kit.errors import ArgumentError, KitError, ModelError, listing
+from kit.markov.chain import Chain
+from kit.repair.model.parameters import Parameters
+from kit.smoothed import Certificate, Dataset, Surface
+from kit.widgets.bayesnet.network import NetworkExplorer
+from kit.widgets.ctmc.ensemble import EnsembleExplorer
+from kit.widgets.dtmc.chain import ChainExplorer
+from kit.widgets.dtmc.properties import PropertyExplorer
+from kit.widgets.panel import MOST_SLIDERS, Panel, range_around
+from kit.widgets.smoothed.safe_region import SafeRegionExplorer
+from kit.widgets.smoothed.surface import SurfaceExplorer
+from kit.widgets.stl import FormulaExplorer
+
+GUESSES = 0.25, 0.01, 1.0, 0.0  # for the parameters of a chain that have no value
+JUMPS = 20  # a first question about continuous time looks ahead by at most about so many
+SLOWEST = 1e-300  # the time for those jumps at a lower rate would overflow
+
+
+def widget_for(model: Any) -> Panel:
+    match model:
+        case str() | os.PathLike():
+            return widget_for(formats.load(model))
+        case BeliefNetwork():
+            return NetworkExplorer(model)
+        case Chain():
+            chain = _with_values(model)
+            if isinstance(chain, dtmc.MarkovChain):
+                return ChainExplorer(chain, ranges=_ranges(chain))
+            return PropertyExplorer(chain, examples=_questions(chain), ranges=_ranges(chain))
+        case ReactionNetwork():
+            return EnsembleExplorer(model)
+        case Surface() | Dataset():
+            return SurfaceExplorer(model)
+        case Certificate():
+            return SafeRegionExplorer(model)
+        case [times, Mapping() as signals] if signals:
+            name, values = next(iter(signals.items()))
+            formula = f"F[0,{np.ptp(times) / 10:.2g}] {name} >= {np.mean(values):.3g}"
+            return FormulaExplorer(signals, formula, times=times)
+        case [Sequence() as first, *_] if not isinstance(first, str):
+            return ChainExplorer(dtmc.learn(model, initial=first[0] if first else None))
+    raise ArgumentError(
+        "explore opens a belief network, a Markov chain or its traces, a reaction network, a "
+        "signal, a surface, a data set or a file that holds one, and this is a "
+        f"{type(model).__name__}. Choose a widget from kit.widgets."
+    )
+
+
+def _with_values(chain: Chain) -> Chain:
+    """The chain, with a value to start from for each parameter that has none."""
+    if not (unset := [name for name, value in chain.parameters.items() if value is None]):
+        return chain
+    for guess in GUESSES:
+        with suppress(ModelError):
+            return chain.with_parameters(dict.fromkeys(unset, guess))
+    raise ModelError(
+        f"The chain needs a value to start from for {listing(unset)}. Give one, as in "
+        f'explore(chain.with_parameters({{"{unset[0]}": 0.3}})).'
+    )
+
+
+def _questions(chain: Chain) -> list[str]:
+    """What to ask of a chain in continuous time. The first is quick however large it is."""
+    fastest = chain.space.matrix.sum(axis=1).max()
+    time = "{:g}".format(float(f"{JUMPS / max(fastest or JUMPS, SLOWEST):.1g}"))
+    stuck = np.any(chain.frame.labels.get("deadlock", False))
+    labels = [f'"{name}"' for name in [*chain.label_names, *["deadlock"] * bool(stuck)]]
+    rewards = [f'R{{"{name}"}}' for name in chain.frame.rewards]
+    soon = [f"P=? [F<={time} {a}]" for a in labels] + [f"{R}=? [C<={time}]" for R in rewards]
+    ever = [f"P=? [F {a}]" for a in labels]
+    long_run = [f"S=? [{a}]" for a in labels] + [f"{R}=? [S]" for R in rewards]
+    return [*soon, f'P=? [F={time} "init"]', *ever, *long_run]
+
+
+def _ranges(chain: Chain) -> dict[str, tuple[float, float]]:
+    """As far as each parameter can go and still give probabilities, where that can be found."""
+    ranges = {name: range_around(value) for name, value in chain.parameters.items()}
+    if isinstance(chain, dtmc.MarkovChain):
+        with suppress(KitError):
+            dials = Parameters(chain, None)
+            ends = np.transpose(dials.closed(dials.low, dials.high)).round(12).tolist()
+            ranges = dict(zip(dials.names, map(tuple, ends), strict=True))
+    return dict(list(ranges.items())[:MOST_SLIDERS])

@@ -1,0 +1,1 @@
+"""Widgets for model repair and data repair."""

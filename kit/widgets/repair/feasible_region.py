@@ -1,0 +1,89 @@
+"""The plane of two parameters, to click or drag in, beside the chain that they drive."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from ipywidgets import HBox, VBox, Widget
+
+from kit import arguments
+from kit.dtmc import MarkovChain
+from kit.errors import ArgumentError
+from kit.plots.charts.feasible_region import PlaneChart
+from kit.plots.svg import Picture
+from kit.repair.model import feasible_region
+from kit.repair.model.constraint import Constraint
+from kit.widgets.repair.model import RepairExplorer
+
+
+class RepairPlane(RepairExplorer):
+    """See where the bounds hold, what each point costs, and which repair is the cheapest.
+
+    `axes` names the parameters that go across and up: by default, the first two. Any others stay
+    on their sliders. With `reveal=False`, the cheapest repair is not marked until it is asked for.
+    The other options are those of `repair_model`.
+    """
+
+    def __init__(
+        self,
+        chain: MarkovChain,
+        formula: str | Iterable[str],
+        *,
+        axes: Sequence[str] | None = None,
+        reveal: bool = True,
+        **options: Any,
+    ) -> None:
+        self._asked, self._revealed, self._chart = axes, reveal, lru_cache(maxsize=1)(self._survey)
+        super().__init__(chain, formula, **options)
+        self.listen(self.canvas, self.drag)
+        self.canvas.on_msg(lambda *_: self.canvas.send("ready"))  # for the pointer's next place
+
+    def arrange(self) -> list[Widget]:
+        return [HBox([self.canvas, VBox([self.status, self.detail])]).add_class("kit-pair")]
+
+    @cached_property
+    def axes(self) -> list[str]:
+        free = [name for name, slider in self.sliders.items() if slider.min < slider.max]
+        names = free[:2] if self._asked is None else arguments.names(self._asked, "axes")
+        for name in names:
+            self._dials.number(name, "axes")
+        if len(names) != 2 or not set(names) <= set(free):
+            raise ArgumentError(
+                'A plane needs two parameters that may change, as in axes=["p", "q"]. '
+                "For just one, use RepairExplorer."
+            )
+        return names
+
+    def draw(self) -> tuple[Picture, str]:
+        diagram, words = super().draw()
+        self.detail.svg, values = diagram.svg, self.values
+        best = self.fix.parameters if self._revealed else None
+        view = tuple((self.sliders[name].min, self.sliders[name].max) for name in self.axes)
+        others = tuple(0.0 if name in self.axes else value for name, value in values.items())
+        star = np.array(list(best.values())) if best else None
+        return self._chart(others, view).picture(np.array(list(values.values())), star), words
+
+    def drag(self, x: float, y: float) -> None:
+        """Go to the nearest point that the sliders can show."""
+        point = {}
+        for name, value in zip(self.axes, (x, y), strict=True):
+            slider = self.sliders[name]
+            value = slider.min + round((value - slider.min) / slider.step) * slider.step
+            point[name] = min(max(round(value, 12), slider.min), slider.max)
+        self._move_to(point)
+
+    def repair(self) -> None:
+        self._revealed = True
+        super().repair()
+
+    @cached_property
+    def _gauges(self) -> list[Constraint]:
+        return [Constraint(self._dials, need) for need in self._needs]
+
+    def _survey(self, setting: tuple[float, ...], view: tuple[Any, ...]) -> PlaneChart:
+        places = [self._dials.number(name, "axes") for name in self.axes]
+        found = feasible_region.survey(
+            self._dials, self._gauges, np.array(setting), places, np.array(view)
+        )
+        return PlaneChart(found, self.axes, places, self._cost)

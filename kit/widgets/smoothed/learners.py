@@ -1,0 +1,202 @@
+"""The learners side by side, and one learner step by step."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from kit import arguments, smoothed
+from kit.errors import ArgumentError, LimitError
+from kit.plots.charts.smoothed import learners
+from kit.plots.charts.smoothed.bands import POINTS, known
+from kit.plots.charts.smoothed.learners import TITLES
+from kit.plots.charts.smoothed.slices import Slice, require_dataset
+from kit.plots.svg import Picture, tag
+from kit.smoothed import Dataset, Prediction, Reference, Surface
+from kit.smoothed.surface import learner
+from kit.widgets.panel import Panel
+from kit.widgets.smoothed.surface import SlicePanel
+
+FRAME = 0.15  # seconds between redrawings while a learner trains
+
+
+class LearnerComparison(SlicePanel):
+    """Fit the same data by each of `methods`, and mark each against `exact` if that is known.
+
+    `exact` is (points, probabilities), or a configuration's `truth()`. The fits are in `surfaces`.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        *,
+        exact: Any = None,
+        methods: Sequence[str] = ("ep", "svgp", "bnn"),
+        rng: arguments.Seed = None,
+    ) -> None:
+        require_dataset(data)
+        self.data, self._truth = data, _within(data, exact)
+        self.surfaces, self.seconds, self._refusals = dict[str, Surface](), dict[str, float](), []
+        generator, methods = arguments.generator(rng), arguments.names(methods, "methods")
+        for method in methods:
+            learner(method)  # so that loading a library does not count against the first to use it
+        for method in methods:
+            start = time.perf_counter()
+            try:
+                self.surfaces[method] = smoothed.fit(data, method=method, rng=generator)
+            except LimitError as error:
+                self._refusals.append(str(error))
+            self.seconds[method] = time.perf_counter() - start
+        if not self.surfaces:
+            raise ArgumentError(" ".join(self._refusals) or 'Name a method, as in methods=["ep"].')
+        self.level = self.menu("Level", {f"{k}%": f"0.{k}" for k in (50, 80, 95, 99)}, "0.95")
+        controls = self.slicers(data, 1)
+        self.dots = self.checkbox("Each point alone", False)
+        table = self._table()
+        super().__init__([self.level, *(controls or [self.dots])])
+        self.detail.svg = table
+
+    def draw(self) -> tuple[Picture, str]:
+        line, fits = Slice(self.data, 1, self.axes, self.at), list(self.surfaces.values())
+        picture = learners.side_by_side(
+            fits, line, self._truth, level=float(self.level.value), dots=self.dots.value
+        )
+        guesses = [surface.predict(line.grid(POINTS)).mean for surface in fits]
+        words = f"The fits differ by at most {np.ptp(guesses, axis=0).max():.2g} along {line}."
+        if self._truth and line.held:
+            words += " The errors below them come from all over the ranges."
+        return picture, "\n".join([words, *self._refusals])
+
+    def _table(self) -> str:
+        marks = ["Error (RMSE)", "Width of 95% intervals", "Truth inside them"] * bool(self._truth)
+        rows = [tag("tr", *(tag("th", words) for words in ["Learner", "Seconds", *marks]))]
+        for method, surface in self.surfaces.items():
+            cells = [TITLES[method], f"{self.seconds[method]:.2f}"]
+            if self._truth:
+                score = smoothed.score(surface, self._truth)
+                cells += [f"{score.rmse:#.2g}", f"{score.width:#.2g}", f"{score.coverage:.1%}"]
+            rows.append(tag("tr", *(tag("td", words) for words in cells)))
+        return tag("table", *rows)
+
+
+@dataclass
+class Training:
+    """What a learner reported at each step, and the surface that it ended with."""
+
+    objectives: list[float] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    guesses: list[Prediction] = field(default_factory=list)
+    errors: list[float] = field(default_factory=list)
+    surface: Surface | None = None
+
+
+class TrainingViewer(Panel):
+    """Train a learner, and go back through its steps to see the fit improve with the objective.
+
+    `method` may also be "plain", the paper's recipe, which stops after `epochs` passes. The fit is
+    drawn `along` one parameter, with any others held `at` given values.
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        *,
+        method: str = "svgp",
+        exact: Any = None,
+        epochs: int = 5,
+        along: str | None = None,
+        at: Mapping[str, float] | None = None,
+        rng: arguments.Seed = None,
+    ) -> None:
+        require_dataset(data)
+        arguments.choice(method, "method", TITLES)
+        self.data, self._truth, self._line = data, _within(data, exact), Slice(data, 1, along, at)
+        self._epochs, self._rng = arguments.count(epochs, "epochs"), arguments.generator(rng)
+        self.trainings = dict[str, Training]()
+        self.method = self.menu("Learner", {v: k for k, v in TITLES.items()}, method, self._switch)
+        self.step = self.slider("Step", 0, 0, 1, whole=True)
+        self._train(lambda *_: None)
+        self._choose(method, self.trainings[method])
+        super().__init__([self.method, self.step, self.button("Train again", self.train)])
+
+    def train(self) -> None:
+        """Train the chosen learner from the start. The picture follows it as it goes."""
+        with self.job("Training …"):
+            self._train(self._show)
+        self._switch()
+
+    def _train(self, show: Callable[[str, Training], None]) -> None:
+        method, record, drawn = self.method.value, Training(), -np.inf
+        learner(method)
+        start = time.perf_counter()
+
+        def watch(step: int, objective: float, surface: Surface) -> None:
+            nonlocal start, drawn
+            now = time.perf_counter()
+            record.objectives.append(objective)
+            record.seconds.append(now - start)
+            record.guesses.append(surface.predict(self._line.grid(POINTS)))
+            if self._truth:
+                record.errors.append(smoothed.score(surface, self._truth).rmse)
+            if now - drawn > FRAME:
+                show(method, record)
+                drawn = now
+            start += time.perf_counter() - now  # watching is not training
+
+        options: dict[str, Any] = {"rng": self._rng, "watch": watch}
+        if method == "plain":
+            record.surface = smoothed.plain_recipe(self.data, epochs=self._epochs, **options)
+        else:
+            record.surface = smoothed.fit(self.data, method=method, **options)
+        self.trainings[method] = record
+
+    def draw(self) -> tuple[Picture, str]:
+        (method, record), step = self._shown, int(self.step.value)
+        name, objective = "log evidence" if method == "ep" else "ELBO", record.objectives[step]
+        picture = learners.training(
+            record.objectives,
+            record.guesses,
+            step,
+            self._line,
+            self.data,
+            self._truth,
+            objective=name,
+        )
+        words = f"{TITLES[method]}, step {step}, after {record.seconds[step]:.2f} s: "
+        words += f"the {name} is {objective:,.1f}".replace("-", "−")
+        if self._truth:
+            words += f", and the error against the truth (RMSE) is {record.errors[step]:#.2g}"
+        return picture, f"{words}." + f"\nThe curve runs along {self._line}." * bool(
+            self._line.held
+        )
+
+    def _switch(self) -> None:
+        if (method := self.method.value) in self.trainings:
+            self._show(method, self.trainings[method])
+        else:
+            self.train()
+
+    def _show(self, method: str, record: Training) -> None:
+        self._choose(method, record)
+        self.refresh()
+
+    def _choose(self, method: str, record: Training) -> None:
+        self._shown = method, record
+        with self.quietly():  # the end goes first, or the page cuts the value down to the old end
+            self.step.max = len(record.objectives) - 1
+            self.step.value = self.step.max
+
+
+def _within(data: Dataset, exact: Any) -> Reference | None:
+    """As much of the truth as lies in the sampled ranges."""
+    if (truth := known(exact, data.names)) is None:
+        return None
+    low, high = np.transpose(list(data.ranges.values()))
+    slack = 1e-9 * (high - low)
+    inside = ((low - slack <= truth.points) & (truth.points <= high + slack)).all(axis=1)
+    if not inside.any():
+        raise ArgumentError("No point of exact lies in the sampled ranges. Check its columns.")
+    columns = truth.points, truth.probability, np.asarray(truth.error)
+    return Reference(*(column[inside] for column in columns))

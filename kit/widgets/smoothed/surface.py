@@ -1,0 +1,128 @@
+"""A fitted surface, one slice at a time."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from ipywidgets import Widget
+
+from kit import arguments, plots, smoothed
+from kit.plots.charts.smoothed.slices import Slice, scale_of, varied
+from kit.plots.svg import Picture
+from kit.smoothed import Dataset, Surface
+from kit.smoothed.synthesis.requirement import require_surface
+from kit.widgets.panel import Panel
+
+SURVEYED = 1_000  # points at which the whole surface is looked over, to steady the scales
+MOST_FITTED = 10_000  # points of a data set, so that the widget opens within seconds
+
+
+class SlicePanel(Panel):
+    """Menus choose the `axes`, and each other parameter is held `at` the value of a slider."""
+
+    def slicers(
+        self,
+        data: Dataset,
+        most: int,
+        axes: str | Sequence[str] | None = None,
+        at: Mapping[str, float] | None = None,
+        *,
+        least: int = 1,
+    ) -> list[Widget]:
+        """The controls for a slice of `least` to `most` dimensions."""
+        free, asked = varied(data), arguments.names(axes, "axes")
+        loose = [name for name in free if name not in arguments.mapping(at, "at", '{"k": 1}')]
+        start = Slice(data, max(min(len(asked or loose), most), least), axes, at)
+        choices = {name: name for name in dict.fromkeys([*free, *start.axes])}
+        self._axes, self._ranges = [*start.axes, ""][:2], data.ranges
+        self.across = self.menu("Across", choices, self._axes[0], self._turn)
+        flat = {"probability": ""} if least == 1 else {}
+        self.up = self.menu("Up", choices | flat, self._axes[1], self._turn)
+        self.sliders = {name: self._slider(data, name, start.held.get(name)) for name in free}
+        self._hide_sliders()
+        return [self.across, self.up][:most] + list(self.sliders.values()) if len(free) > 1 else []
+
+    def _slider(self, data: Dataset, name: str, value: float | None) -> Widget:
+        scale, side = scale_of(data, name), data.ranges[name]
+        if not side.whole or scale.logarithmic:
+            return self.dial(name, scale, value)
+        value = float(side.snapped(scale.value(0.5) if value is None else value))
+        slider = self.slider(name, value, *side.stair(side), whole=True)
+        slider.step = side.step
+        return slider
+
+    @property
+    def axes(self) -> list[str]:
+        return [name for name in self._axes if name]
+
+    @property
+    def at(self) -> dict[str, float]:
+        held = {name: dial.value for name, dial in self.sliders.items() if name not in self._axes}
+        return {name: float(self._ranges[name].snapped(value)) for name, value in held.items()}
+
+    def _turn(self) -> None:
+        """Choosing the other axis's parameter swaps the two."""
+        chosen = [self.across.value, self.up.value]
+        if chosen[0] == chosen[1]:
+            spare = next(name for name in self.sliders if name != chosen[0])
+            chosen = [self._axes[1] or spare, self._axes[0]]
+        self._axes = chosen
+        with self.quietly():
+            self.across.value, self.up.value = chosen
+        self._hide_sliders()
+        self.refresh()
+
+    def _hide_sliders(self) -> None:
+        for name, dial in self.sliders.items():
+            dial.layout.display = "none" if name in self._axes else None
+
+
+class SurfaceExplorer(SlicePanel):
+    """Heat maps of the probability and its uncertainty, or a curve with a band.
+
+    `axes` names one or two parameters to start with, and `at` gives values to the others. A
+    Dataset is fitted first, or a random part of it if it is very large.
+    """
+
+    def __init__(
+        self,
+        surface: Surface | Dataset,
+        *,
+        axes: str | Sequence[str] | None = None,
+        at: Mapping[str, float] | None = None,
+        level: float = 0.95,
+    ) -> None:
+        self._note = ""
+        if isinstance(surface, Dataset):
+            if len(surface) > MOST_FITTED:
+                self._note = (
+                    f"\nTo use all {len(surface):,} points, open smoothed.fit(data) instead."
+                )
+                surface = _some(surface, MOST_FITTED)
+            surface = smoothed.fit(surface, rng=0)
+        require_surface(surface)
+        self.surface, data, self.level = surface, surface.data, level
+        controls = self.slicers(data, 2, axes, at)
+        self._overall = surface.predict(_some(data, SURVEYED).points, level=level)
+        super().__init__(controls)
+
+    def draw(self) -> tuple[Picture, str]:
+        overall, widths = self._overall, self._overall.upper - self._overall.lower
+        options: dict[str, Any] = {"at": self.at, "level": self.level}
+        if len(self.axes) == 1:
+            options |= {"along": self.axes[0], "at_least": overall.upper.max()}
+            picture = plots.smoothed_curve(self.surface, **options)
+        else:
+            options |= {"axes": self.axes, "at_least": (overall.mean.max(), widths.max())}
+            picture = plots.heat_maps(self.surface, **options)
+        return picture, (
+            f"{picture.description}.\nFitted by {self.surface.method} to "
+            f"{len(self.surface.data):,} points, where the {100 * self.level:g}% interval is "
+            f"{widths.mean():.2g} wide on average.{self._note}"
+        )
+
+
+def _some(data: Dataset, most: int) -> Dataset:
+    rows = np.random.default_rng(0).choice(len(data), min(len(data), most), replace=False)
+    columns = data.points[rows], data.successes[rows], data.runs[rows]
+    return Dataset(data.names, *columns, ranges=data.ranges)

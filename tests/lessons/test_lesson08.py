@@ -1,0 +1,122 @@
+"""The numbers and predictions in lesson 08, its hints and its solutions, worked out afresh."""
+
+import math
+import re
+from collections import Counter
+from fractions import Fraction
+from itertools import count
+
+import numpy as np
+import pytest
+from helpers.notebooks import sources, tasks
+from scipy.stats import binomtest
+
+from kit import dtmc, repair
+from kit.exercises import Exercise, Prediction
+
+PREDICTIONS, EXERCISES = tasks("08", Prediction), tasks("08", Exercise)
+TOLD = [guess.why for guess in PREDICTIONS.values()]
+TOLD += [words for it in EXERCISES.values() for words in (it.why, *it.hints)]
+TEXT = " ".join(" ".join([*sources("08", "markdown"), *TOLD]).split()).replace("{,}", ",")
+QUESTION = 'P=? [F "reducedSpeed"]'
+
+
+@pytest.fixture(scope="module")
+def names():
+    """The notebook's names once it has run."""
+    exec("\n".join(sources("08", "code")), found := {})
+    return found
+
+
+def chance(traces):
+    return dtmc.learn(traces, labels={"reducedSpeed": ["S4"]}).check(QUESTION).value
+
+
+def first(enough):
+    return next(filter(enough, count()))
+
+
+def test_the_figures(names):
+    traces, fix, labels, brisk = (names[it] for it in ("traces", "fix", "labels", "brisk"))
+    kinds, n, slow, tenth = Counter(traces), len(traces), len(names["slow"]), Fraction(1, 10)
+    left, right, never = (kinds["S0", *lane, "S3", "S4"] for lane in (["S1"], ["S2"], []))
+    k, stricter = (first(lambda k, b=b: Fraction(slow - k, n - k) < b) for b in (tenth, tenth / 2))
+    added = first(lambda k: Fraction(slow, n + k) < tenth)
+    replaced = first(lambda k: Fraction(slow - k, n) < tenth)
+    assert (len(kinds), len(fix.dropped)) == (5, k)
+    assert k < n / 10  # "under a tenth of the data"
+    assert stricter > 0.75 * slow  # "over three quarters"
+    guarded = repair.repair_data(traces, brisk, labels=labels, protected=names["never_tried"])
+    blocked = repair.repair_data(traces, brisk, labels=labels, protected=names["right"])
+    assert len(guarded.dropped) == k
+    exec(EXERCISES["right_lane_only"].code, solved := dict(names))
+    drives, only_slow = names["drives"], {"reducedSpeed": ["S4"]}
+    honest = repair.repair_data(drives, brisk, labels=only_slow)
+    assert honest.fewest
+    weights, messages = fix.relaxed.weights, names["messages"]
+    late = dtmc.learn(messages, labels=names["delivered"]).check(names["prompt"])
+    attempts = sum(message.count("send") for message in messages)
+    whole, rest = (binomtest(slow - gone, n - gone).proportion_ci() for gone in (0, k))
+    careful = k + first(lambda j: binomtest(slow - k - j, n - k - j).proportion_ci().high < 0.1)
+    assert len(names["careful"].dropped) == careful
+    figures = [
+        f"runs from {whole.low:.3g} to {whole.high:.3g}",
+        f"interval, from {rest.low:.3g} to {rest.high:.3g}",
+        rf"p^3 \ge 0.025$, and so it reaches down to {binomtest(3, 3).proportion_ci().low:.3g}",
+        f"takes {careful} traces, where the learned probability alone took {k}",
+        f"{sum('S1' in t for t in traces):,} drives that tried the left lane, {left} gave up",
+        f"{slow:,} that slow down",
+        f"{slow - n // 10} < 0.9",
+        f"k > {n - weights.sum():.1f}",
+        f"So {k} traces must go",
+        f"from {chance(traces):.4f} to {(slow - 100) / (n - 100):.4f}",
+        f"from {fix.learned.transitions['S2']['S3']} to {fix.chain.transitions['S2']['S3']:.3f}",
+        f"to {solved['result'].chain.transitions['S2']['S3']:.3f}",
+        f"It is {stricter:,}, which",
+        f"= {1 - weights.min():.4f}",
+        f"the weight {weights.min():.4f}",
+        f"from {fix.relaxed.cost:.1f} to {guarded.relaxed.cost:.1f}",
+        f"It is {guarded.relaxed.weights.min():.3f}",
+        f"the {never} drives",
+        f"{right:,} / {n - left - never:,} = {blocked.limit:.4f}",
+        f"these {len(drives)} made-up drives, {drives.count(names['cut'])} stop",
+        f"drops {len(honest.dropped)} traces, not {drives.count(names['full'])}",
+        f"1 - (6/16)^2 = {late.probability:.3f}",
+        f"all {attempts} attempts, of which {attempts - len(messages)} failed",
+        f"does not say {np.mean([len(message) <= 3 for message in messages])}.",
+        f"Replacing takes {replaced}, dropping {k} and adding {added:,}",
+    ]
+    assert [figure for figure in figures if figure not in TEXT] == []
+    chosen = {"0.05", "0.1", "0.15", "0.2", "0.5"}  # bounds, and the example of a half
+    decimals = r"\d+\.\d+"
+    assert set(re.findall(decimals, TEXT)) - set(re.findall(decimals, " ".join(figures))) <= chosen
+
+
+def test_the_predictions(names):
+    traces, after = names["traces"], []
+    for kind in {trace for trace in traces if "S4" in trace}:
+        after.append(chance(list((Counter(traces) - Counter({kind: 100})).elements())))
+    weights = names["fix"].relaxed.weights[names["slow"]]
+    assert {name: guess.answer for name, guess in PREDICTIONS.items()} == {
+        "which_kind": "same" if max(after) - min(after) < 1e-12 else None,
+        "cheapest_weights": "equally" if weights.max() - weights.min() < 1e-12 else None,
+        "fresh_drives": f"{chance(names['fresh']):.0%}",
+    }
+
+
+def test_the_plain_search(names):
+    search, messages = names["fewest_to_drop"], names["messages"]
+    dropped = search(messages, names["prompt"], names["delivered"])
+    assert dropped == {names["fourth_try"]: 1, names["second_try"]: 1}
+    assert search(names["drives"], names["brisk"], names["slowed"]) == {names["full"]: 5}
+    choices = sum(math.comb(k + 4, 4) for k in range(908))
+    assert round(choices / 1e12) == 5  # "five million million"
+
+
+def test_the_two_simulated_stories(names):
+    truth, logged = names["car"].check(QUESTION).value, names["logged"]
+    assert truth < 0.2 < chance(logged)
+    assert names["mended"].after == pytest.approx(0.2, abs=1e-4)
+    assert chance(logged[:16_000]) == pytest.approx(truth, abs=3 * (truth / 16_000) ** 0.5)
+    assert names["claims"] == pytest.approx(names["bounds"], abs=1e-4)
+    assert max(names["bounds"]) < names["road"] == pytest.approx(chance(names["fresh"]))

@@ -1,0 +1,110 @@
+"""The numbers in the prose of the lesson on scaling up."""
+
+import re
+
+import numpy as np
+import pytest
+from helpers.notebooks import sources
+
+from kit import catalog, smoothed, statistical
+from kit.catalog.configurations import CONFIGURATIONS
+from kit.exercises import lesson13
+
+PROSE, RELAY = "".join(sources("13", "markdown")), catalog.configuration("l")
+
+
+def test_doubling_k1_hardly_helps():
+    usual, doubled = (
+        statistical.estimate(RELAY.model, RELAY.formula, runs=50_000, parameters={"k1": k1}, rng=1)
+        for k1 in (1, 2)
+    )
+    assert "has a probability of 0.67." in PROSE
+    assert usual.probability == pytest.approx(0.67, abs=0.01)
+    assert lesson13.doubled.answer == f"about {doubled.probability:.1f}"
+
+
+def test_the_cost_of_a_grid():
+    runs = statistical.runs_needed(0.01)
+    assert f"the {runs:,} runs of lesson 10, would take {runs / 1000:.0f} billion" in PROSE
+    grid = RELAY.sample(points=4_096, runs=1, design="grid")
+    assert lesson13.values.answer == str(len(np.unique(grid.points[:, 1])))
+
+
+def test_the_tables_worked_by_hand():
+    rooks = re.findall(r"\| (\d) and (\d) \| \(([\d.]+), ([\d.]+)\)", PROSE)
+    slices, places = np.hsplit(np.array(rooks, dtype=float), 2)
+    assert np.array_equal((slices + 0.5) / 4, places)
+    assert np.sort(slices, axis=0).T.tolist() == [[0, 1, 2, 3]] * 2
+    rows = re.findall(r"\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) to ([\d.]+) \|", PROSE)
+    found = lesson13._judge()(*np.array(rows, dtype=float).T)
+    assert (
+        "= {rmse:.2f}$. The coverage is {coverage:.2f}, and the mean width is {width:.2f}".format(
+            **found
+        )
+        in PROSE
+    )
+
+
+@pytest.mark.parametrize(("shift", "fewer"), [(0, 0), (0.5, 0), (1, 0), (0, 1)])
+def test_a_point_may_lie_anywhere_in_its_slice(shift, fewer):
+    rng = np.random.default_rng(0)
+
+    def latin(N, d):
+        return (np.column_stack([rng.permutation(N) for _ in range(d)]) + shift) / (N - fewer)
+
+    assert lesson13.hypercube.check(latin).status == "passed"
+
+
+@pytest.mark.parametrize("runs", [250_000, 0.25 / (0.003 * (1 / 3)) ** 2, 250_000.00000001])
+def test_the_runs_of_a_reference_need_no_rounding(runs):
+    assert lesson13.ruler.check(runs).status == "passed"
+
+
+def test_amdahls_gains():
+    exec(lesson13.amdahl.code, solved := {})
+    assert all(f"{gain:.2f}" in lesson13.amdahl.why for gain in solved["gains"].values())
+
+
+def test_the_table_of_configurations():
+    for letter in CONFIGURATIONS:
+        case = catalog.configuration(letter)
+        (row,) = re.findall(rf"^\| (?:a, )?{letter}(?:, b)? \|.*", PROSE, re.MULTILINE)
+        assert f"{case.points:,} × {case.runs}" in row
+
+
+def test_the_lengths_of_the_runs():
+    gene = [
+        len(catalog.gene_expression().path(2_100, parameters={"k2": 1_000}, rng=1, run=k).times)
+        for k in range(5)
+    ]
+    relay = [len(RELAY.model.path(600, rng=1, run=k).times) for k in range(30)]
+    assert np.mean(gene) == pytest.approx(26_000, rel=0.1)
+    assert np.mean(relay) == pytest.approx(130, rel=0.1)
+
+
+def test_many_points_beat_many_runs_and_one_rate_hardly_matters():
+    few, many = (
+        smoothed.fit(RELAY.sample(points=points, runs=runs, rng=2), rng=2)
+        for points, runs in [(40, 1_000), (2_000, 20)]
+    )
+    truth = RELAY.truth()
+    noise = np.sqrt(np.mean(truth.probability * (1 - truth.probability)) / 20)
+    assert f"know each only to about {noise:.1f}." in PROSE
+    assert smoothed.score(many, truth).rmse < 0.7 * smoothed.score(few, truth).rmse
+    fewer = smoothed.fit(RELAY.sample(points=500, rng=2), rng=2)
+    gain = smoothed.score(fewer, truth).rmse / smoothed.score(many, truth).rmse
+    assert 1 < gain < 2  # "learned more slowly" than 1 / √N
+    reversed_k4 = truth.points.copy()
+    reversed_k4[:, 4] = reversed_k4[::-1, 4]
+    assert np.std(many.predict(reversed_k4).mean - many.predict(truth.points).mean) < 0.03
+
+
+def test_a_reckless_learner_has_a_good_acc():
+    rng, p = np.random.default_rng(0), RELAY.truth().probability.repeat(10)
+    low, high = np.transpose(
+        [statistical.Estimate(k, 1000).interval for k in rng.binomial(1000, p)]
+    )
+    claims = p + rng.normal(0, 0.01, len(p))
+    acc = np.mean((low <= claims) & (claims <= high))
+    assert float(lesson13.flatter.answer.removeprefix("about ")) == pytest.approx(acc, abs=0.025)
+    assert f"up to {(high - low).max():.2f} wide" in PROSE

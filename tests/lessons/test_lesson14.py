@@ -1,0 +1,97 @@
+"""The numbers in the prose of lesson 14, and the answers to its predictions."""
+
+import math
+import os
+from contextlib import chdir
+
+import numpy as np
+import pytest
+from helpers.notebooks import run, text_of
+from scipy.stats import binom, norm
+
+import kit
+from kit import smoothed, statistical
+from kit.exercises import lesson14
+
+TEXT = text_of("14")
+
+
+@pytest.fixture(scope="module")
+def names(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("learner")):
+        found = run("14")
+        assert not os.listdir()
+    assert not os.path.exists(found["folder"])
+    return found
+
+
+@pytest.fixture(scope="module")
+def chance(names):
+    return lambda **values: names["lake"].check(f"P=? [{names['quota']}]", parameters=values).value
+
+
+def solved(exercise, names):
+    exec(exercise.code, found := dict(names))
+    return found
+
+
+def test_the_puzzle(chance):
+    assert f"kept with probability {chance():.2f}" in TEXT
+    low, before, best, after, high = (chance(effort=e) for e in (0.1, 0.26, 0.28, 0.3, 0.6))
+    assert low < before < best > after > high
+    assert low < 0.001  # "why does every run fail?"
+    assert "best near an effort of 0.28" in TEXT
+
+
+def test_the_arithmetic(names):
+    bound, nine = solved(lesson14.conformal, names)["bound"], sorted(lesson14._NINE)
+    assert r" \quad ".join(map(str, nine)) in TEXT
+    assert f"those are {bound(nine, 0.9)} and {bound(nine, 0.8)}" in TEXT
+    assert [bound(range(n), 0.95) for n in (18, 19)] == [math.inf, 18]
+    for tail, words in (0.025, "at $N = {}$"), (0.005, "It is {},"):
+        assert words.format(next(n for n in range(999) if (1 - tail) ** n < 0.05)) in TEXT
+    assert f"$g = {norm.ppf(0.9):.2f}$" in TEXT
+    assert rf"\Phi(-0.5) = {norm.cdf(-(1.28 - 1.18) / 0.2):.2f}" in TEXT
+    a, b, c = norm.cdf(-abs(np.array([-0.32, 1.38, 1.58]) - 1.28) / [0.4, 0.05, 0.3])
+    assert f"are {a:.5f}, {b:.3f} and {c:.2f}" in TEXT
+    assert f"= {(0.1 / 0.5) ** 2 + (0.6 / 6) ** 2:.2f}.$$" in TEXT
+    assert rf"0.99^8 = {100 * (1 - 0.99**8):.1f}\%" in TEXT
+    assert f"0.01 / 8 = {0.01 / smoothed.nearest_safe.__kwdefaults__['tries']}" in TEXT
+
+
+def test_the_certificates_and_regions(names):
+    certificate, surface, sharp = names["certificate"], names["surface"], names["sharp"]
+    assert certificate.error == sorted(certificate.scores)[-7]  # "the seventh of them"
+    assert f"The examination's {len(certificate.scores)} scores" in TEXT
+    assert smoothed.sample_actively.__kwdefaults__["rounds"] == 1 + 5  # "five times more"
+    assert names["poor"].error > 5 * certificate.error
+    assert certificate.data.runs.sum() > 5 * names["data"].runs.sum()
+    assert names["aimed"].runs.sum() == names["data"].runs.sum()
+
+    def undecided(basis, goal="P>=0.9"):
+        return smoothed.safe_region(basis, goal).shares["undecided"]
+
+    assert undecided(sharp) < undecided(surface) < undecided(certificate)
+    assert undecided(sharp, "P>=0.3") > undecided(surface, "P>=0.3")
+
+
+def test_the_repairs(names, chance):
+    fix = names["fix"]
+    assert 0.9 < chance(**fix.parameters) < 0.92
+    assert chance(**fix.parameters, growth=0.4) == pytest.approx(0.75, abs=0.03)
+    assert names["refused"].status == "unknown"
+    hatchery, mended = solved(lesson14.hatchery, names)["hatchery"], solved(lesson14.herons, names)
+    assert 5 < hatchery.parameters["release"] < 5.5
+    assert round(hatchery.cost / fix.cost) == 6
+    assert mended["mended"].parameters["effort"] < fix.parameters["effort"]
+    assert mended["mended"].parameters["release"] > fix.parameters["release"]
+
+
+def test_the_other_simulator_agrees(names):
+    theirs = kit.load(names["table"])
+    assert f"as {len(theirs)} points can tell" in TEXT
+    sweep = dict(zip(theirs.names, theirs.points.T, strict=True))
+    ours = statistical.count_successes(names["lake"], names["quota"], runs=4000, sweep=sweep, rng=1)
+    p, k = (ours + 0.5) / 4001, theirs.successes
+    tails = np.minimum(binom.cdf(k, theirs.runs, p), binom.sf(k - 1, theirs.runs, p))
+    assert tails.min() > 0.01 / len(theirs)
