@@ -2,12 +2,14 @@
 
 import json
 import re
+from functools import cache
 from importlib import import_module
 
 from kit.exercises import Exercise, Prediction
 from kit.shipped import LESSONS
 
 NOTEBOOKS = {path.name[:2]: path for path in sorted(LESSONS.glob("*.ipynb"))}
+NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 def cells(lesson):
@@ -44,13 +46,37 @@ def to(decimals, *values):
     return [f"{value:.{decimals}f}" for value in values]
 
 
+def numbers_in(text):
+    """The numbers as they are written, whole: "0.25" is not found in "0.251". Signs are dropped."""
+    return NUMBER.findall(text.replace("{,}", ","))
+
+
+@cache
+def paragraphs(lesson):
+    """The numbers of each paragraph, table, hint and reason in a lesson."""
+    prose = [part for cell in sources(lesson, "markdown") for part in cell.split("\n\n")]
+    reasons = [task.why for task in tasks(lesson, Exercise | Prediction).values()]
+    hints = [hint for exercise in tasks(lesson, Exercise).values() for hint in exercise.hints]
+    return [numbers_in(text) for text in (*prose, *reasons, *hints)]
+
+
+def quotes(lesson, figure):
+    """Whether one paragraph has all the numbers of `figure`, in that order. Words are free."""
+    wanted = numbers_in(figure)
+    assert wanted, f"{figure!r} has no number in it"
+    for paragraph in paragraphs(lesson):
+        remaining = iter(paragraph)
+        if all(number in remaining for number in wanted):
+            return True
+    return False
+
+
 def require_figures(lesson, figures, answers, given=()):
     """The lesson quotes each of `figures`, has no other decimal but those `given`, and has these
     `answers` to its predictions. Its hints and reasons count as part of it.
     """
     assert {name: guess.answer for name, guess in tasks(lesson, Prediction).items()} == answers
-    hints = (hint for exercise in tasks(lesson, Exercise).values() for hint in exercise.hints)
-    text = " ".join(" ".join([text_of(lesson), *hints]).split())
-    assert [figure for figure in figures if figure not in text] == []
-    decimals = re.compile(r"\d+\.\d+").findall
-    assert set(decimals(text)) - set(decimals(" ".join([*figures, *given]))) == set()
+    assert [figure for figure in figures if not quotes(lesson, figure)] == []
+    known = set(numbers_in(" ".join([*figures, *given])))
+    decimals = {number for numbers in paragraphs(lesson) for number in numbers if "." in number}
+    assert decimals - known == set()
