@@ -9,7 +9,8 @@ from kit.exercises import Exercise, Prediction
 from kit.shipped import LESSONS
 
 NOTEBOOKS = {path.name[:2]: path for path in sorted(LESSONS.glob("*.ipynb"))}
-NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+# A minus sign belongs to a number unless it follows something that it could be subtracted from.
+NUMBER = re.compile(r"(?:(?<![\w)}])-)?\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 def cells(lesson):
@@ -47,8 +48,8 @@ def to(decimals, *values):
 
 
 def numbers_in(text):
-    """The numbers as they are written, whole: "0.25" is not found in "0.251". Signs are dropped."""
-    return NUMBER.findall(text.replace("{,}", ","))
+    """The numbers as they are written, whole: "0.25" is not found in "0.251"."""
+    return NUMBER.findall(text.replace("{,}", ",").replace("−", "-"))
 
 
 @cache
@@ -71,12 +72,14 @@ def quotes(lesson, figure):
     return False
 
 
-def require_figures(lesson, figures, answers, given=()):
+def require_figures(lesson, figures, answers=None, given=()):
     """The lesson quotes each of `figures`, has no other decimal but those `given`, and has these
-    `answers` to its predictions. Its hints and reasons count as part of it.
+    `answers` to its predictions, unless they are None. Its hints and reasons count as part of it.
     """
-    assert {name: guess.answer for name, guess in tasks(lesson, Prediction).items()} == answers
-    assert [figure for figure in figures if not quotes(lesson, figure)] == []
+    if answers is not None:
+        assert {name: guess.answer for name, guess in tasks(lesson, Prediction).items()} == answers
+    missing = [figure for figure in figures if not quotes(lesson, figure)]
     known = set(numbers_in(" ".join([*figures, *given])))
     decimals = {number for numbers in paragraphs(lesson) for number in numbers if "." in number}
-    assert decimals - known == set()
+    unchecked = sorted(decimals - known)
+    assert not missing + unchecked, f"Not quoted: {missing}. Quoted, but not checked: {unchecked}."

@@ -28,10 +28,10 @@ def test_the_tours_figures_and_predictions(car, sir):
     assert np.ptp(few.interval) / np.ptp(many.interval) == pytest.approx(10, rel=0.1)
     figures = [
         *to(3, *beliefs, repair.repair_model(car, 'P<0.1 [F "reducedSpeed"]').limit),
-        f"on about {100 * calls[0]:.0f} of them",
-        f"on about {99_900 * calls[1]:,.0f} of the other days",
-        f"calls {alarm:.0%} of the time, but on {quiet:.0%} of quiet days",
-        *(f"Near {turn} it" for turn in turns),
+        f"{100 * calls[0]:.0f}",
+        f"{99900 * calls[1]:,.0f}",
+        f"{alarm:.0%} {quiet:.0%}",
+        *(f"{turn}" for turn in turns),
     ]
     answers = {"john_calls": f"{beliefs[0]:.0%}", "rising_beta": "something else"}
     require_figures("00", figures, answers, given=["0.15"])

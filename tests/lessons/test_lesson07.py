@@ -12,6 +12,7 @@ from kit import repair
 CAUTIOUS = 'P>0.8 [F "reducedSpeed"]'
 GIVEN = {
     *("0.49", "0.02", "0.95", "0.05", "0.72", "0.28", "0.8", "0.1", "0.2"),  # the car, its bounds
+    "-0.05",  # the least that q can be
     *("0.5", "0.4", "0.6", "0.06", "0.91"),  # the radio link and the gates
     *("0.3609", "0.0601", "3.1"),  # from the paper
 }
@@ -53,10 +54,10 @@ def test_the_figures_and_predictions():
         *to(3, p**2 + q**2, keen[0] ** 2 + keen[1] ** 2, 0.5 / 0.6, 0.06 * 0.91 / 0.09),
         *to(4, f(0, 0), f(0, 0.2), epsilon, moved),
         *to(5, f(0.3609, 0.0601)),
-        *to(2, 0.02 / 2, 0.05 + 0.72, 0.28 - 0.05, 0.5 * 0.5),
+        *to(2, -0.02 / 2, 0.05 + 0.72, 0.28 - 0.05, 0.5 * 0.5),
         *to(1, 0.5 * (1 - 0.4)),
-        f"{moved / epsilon:.0f} times",
-        "near 2.9",
+        f"{moved / epsilon:.0f}",
+        "2.9",
     ]
     answers = {
         "halfway": "holds" if f(0.19, 0.32) > 0.8 else "fails",

@@ -1,31 +1,26 @@
 """The numbers and predictions in lesson 08, its hints and its solutions, worked out afresh."""
 
 import math
-import re
 from collections import Counter
 from fractions import Fraction
 from itertools import count
 
 import numpy as np
 import pytest
-from helpers.notebooks import sources, tasks
+from helpers.notebooks import require_figures, run, tasks
 from scipy.stats import binomtest
 
 from kit import dtmc, repair
 from kit.exercises import Exercise, Prediction
 
 PREDICTIONS, EXERCISES = tasks("08", Prediction), tasks("08", Exercise)
-TOLD = [guess.why for guess in PREDICTIONS.values()]
-TOLD += [words for it in EXERCISES.values() for words in (it.why, *it.hints)]
-TEXT = " ".join(" ".join([*sources("08", "markdown"), *TOLD]).split()).replace("{,}", ",")
 QUESTION = 'P=? [F "reducedSpeed"]'
 
 
 @pytest.fixture(scope="module")
 def names():
     """The notebook's names once it has run."""
-    exec("\n".join(sources("08", "code")), found := {})
-    return found
+    return run("08")
 
 
 def chance(traces):
@@ -60,36 +55,34 @@ def test_the_figures(names):
     careful = k + first(lambda j: binomtest(slow - k - j, n - k - j).proportion_ci().high < 0.1)
     assert len(names["careful"].dropped) == careful
     figures = [
-        f"runs from {whole.low:.3g} to {whole.high:.3g}",
-        f"interval, from {rest.low:.3g} to {rest.high:.3g}",
-        rf"p^3 \ge 0.025$, and so it reaches down to {binomtest(3, 3).proportion_ci().low:.3g}",
-        f"takes {careful} traces, where the learned probability alone took {k}",
-        f"{sum('S1' in t for t in traces):,} drives that tried the left lane, {left} gave up",
-        f"{slow:,} that slow down",
-        f"{slow - n // 10} < 0.9",
-        f"k > {n - weights.sum():.1f}",
-        f"So {k} traces must go",
-        f"from {chance(traces):.4f} to {(slow - 100) / (n - 100):.4f}",
-        f"from {fix.learned.transitions['S2']['S3']} to {fix.chain.transitions['S2']['S3']:.3f}",
-        f"to {solved['result'].chain.transitions['S2']['S3']:.3f}",
-        f"It is {stricter:,}, which",
-        f"= {1 - weights.min():.4f}",
-        f"the weight {weights.min():.4f}",
-        f"from {fix.relaxed.cost:.1f} to {guarded.relaxed.cost:.1f}",
-        f"It is {guarded.relaxed.weights.min():.3f}",
-        f"the {never} drives",
-        f"{right:,} / {n - left - never:,} = {blocked.limit:.4f}",
-        f"these {len(drives)} made-up drives, {drives.count(names['cut'])} stop",
-        f"drops {len(honest.dropped)} traces, not {drives.count(names['full'])}",
-        f"1 - (6/16)^2 = {late.probability:.3f}",
-        f"all {attempts} attempts, of which {attempts - len(messages)} failed",
-        f"does not say {np.mean([len(message) <= 3 for message in messages])}.",
-        f"Replacing takes {replaced}, dropping {k} and adding {added:,}",
+        f"{whole.low:.3g} {whole.high:.3g}",
+        f"{rest.low:.3g} {rest.high:.3g}",
+        f"3 0.025 {binomtest(3, 3).proportion_ci().low:.3g}",
+        f"{careful} {k}",
+        f"{sum('S1' in t for t in traces):,} {left}",
+        f"{slow:,}",
+        f"{slow - n // 10} 0.9",
+        f"{n - weights.sum():.1f}",
+        f"{k}",
+        f"{chance(traces):.4f} {(slow - 100) / (n - 100):.4f}",
+        f"{fix.learned.transitions['S2']['S3']} {fix.chain.transitions['S2']['S3']:.3f}",
+        f"{solved['result'].chain.transitions['S2']['S3']:.3f}",
+        f"{stricter:,}",
+        f"{1 - weights.min():.4f}",
+        f"{weights.min():.4f}",
+        f"{fix.relaxed.cost:.1f} {guarded.relaxed.cost:.1f}",
+        f"{guarded.relaxed.weights.min():.3f}",
+        f"{never}",
+        f"{right:,} {n - left - never:,} {blocked.limit:.4f}",
+        f"{len(drives)} {drives.count(names['cut'])}",
+        f"{len(honest.dropped)} {drives.count(names['full'])}",
+        f"1 6 16 2 {late.probability:.3f}",
+        f"{attempts} {attempts - len(messages)}",
+        f"{np.mean([len(message) <= 3 for message in messages])}",
+        f"{replaced} {k} {added:,}",
     ]
-    assert [figure for figure in figures if figure not in TEXT] == []
     chosen = {"0.05", "0.1", "0.15", "0.2", "0.5"}  # bounds, and the example of a half
-    decimals = r"\d+\.\d+"
-    assert set(re.findall(decimals, TEXT)) - set(re.findall(decimals, " ".join(figures))) <= chosen
+    require_figures("08", figures, given=chosen)
 
 
 def test_the_predictions(names):

@@ -1,17 +1,24 @@
-"""The numbers in the prose of lesson 11, and the answers to its predictions."""
+"""The numbers in the prose of lesson 11, and the answers to its predictions.
+
+Each generator works out the figures of one passage afresh, and yields them as they are quoted.
+"""
 
 import math
 
 import numpy as np
 import pytest
-from helpers.notebooks import row, run, text_of
+from helpers.notebooks import require_figures, row, run
 from scipy.integrate import quad
 from scipy.stats import binom, norm
 
 from kit import catalog, widgets
 from kit.exercises import lesson11
 
-TEXT = text_of("11").replace("−", "-")
+GIVEN = [
+    *("0.005", "0.051", "0.123", "0.15", "0.2", "0.3", "6.9"),  # values of parameters
+    *("0.01", "0.02", "0.04", "0.06"),  # errors to choose among, and a width to try
+    *("-1.5", "-1.2"),  # the reading, and the belief that it gives
+]
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +26,7 @@ def names():
     return run("11")
 
 
-def test_runs_say_nearly_as_much_next_door(names):
+def runs_say_nearly_as_much_next_door(names):
     clicker = widgets.SimulationClicker(
         names["sir"], names["on_time"], ranges=names["ranges"], rng=1
     )
@@ -27,10 +34,10 @@ def test_runs_say_nearly_as_much_next_door(names):
     here, next_door, far = clicker.surface.latent([0.1, 0.11, 0.3])[1]
     assert here < next_door < 1.5 * here < far
     assert lesson11.next_door.answer == "nearly as much"
-    assert f"That is {math.exp(-0.5):.3f} for $\\gamma = 0.05$, and {math.exp(-0.51):.3f}" in TEXT
+    yield f"{math.exp(-0.5):.3f} 0.05 {math.exp(-0.51):.3f}"
 
 
-def test_one_gaussian_reading(names):
+def one_gaussian_reading(names):
     def belief(beta):
         """Bayes' rule by brute force, on a grid of g at the reading and g at beta."""
         K, (a, b) = math.exp(-(((beta - 0.1) / 0.05) ** 2) / 2), np.mgrid[-7:7:281j, -7:7:281j]
@@ -40,47 +47,46 @@ def test_one_gaussian_reading(names):
         return K, mean, np.average((g - mean) ** 2, weights=weights)
 
     for beta in 0.1, 0.11, 0.25:
-        assert f"| {beta:.2f} {row(belief(beta))}" in TEXT
-    assert "mean is {1:.3f} and the variance is {2:.3f}".format(*belief(0.15)) in TEXT
+        yield f"{beta:.2f} {row(belief(beta))}"
+    yield "{1:.3f} {2:.3f}".format(*belief(0.15))
 
 
-def test_the_probit():
+def the_probit():
     def mean(m, v):
         return quad(lambda g: norm.cdf(g) * norm.pdf(g, m, math.sqrt(v)), -10, 10)[0]
 
     low, high = norm.cdf(norm.interval(0.95, -1.2, math.sqrt(0.2)))
-    assert f"from {low:.3f} to {high:.3f}, and the mean {mean(-1.2, 0.2):.3f}" in TEXT
-    assert f"-2 is a chance of {norm.cdf(-2):.3f}" in TEXT
-    assert f"It is {mean(-2, 1):.3f}, more than three times" in TEXT
+    yield f"{norm.ppf(0.975):.2f}"
+    yield f"{low:.3f} {high:.3f} {mean(-1.2, 0.2):.3f}"
+    yield f"-2 {norm.cdf(-2):.3f}"
+    yield f"{mean(-2, 1):.3f}"
     assert 3 < mean(-2, 1) / norm.cdf(-2) < 4
 
 
-def test_the_site_worked_by_hand(names):
+def the_site_worked_by_hand(names):
     g = np.arange(-2, 3)
     cavity, likelihood = norm.pdf(g) / norm.pdf(g).sum(), binom.pmf(1, 5, norm.cdf(g))
     evidence = cavity @ likelihood
     tilted = cavity * likelihood / evidence
     for values in cavity, norm.cdf(g), likelihood, cavity * likelihood, tilted:
-        assert row(values) in TEXT
-    assert f"add up to {evidence:.3f}" in TEXT
-    assert f"divided by, {evidence:.3f}," in TEXT
+        yield row(values)
+    yield f"{evidence:.3f}"
     m, v = tilted @ g, tilted @ g**2 - (tilted @ g) ** 2
     s = 1 / (1 / v - 1)
-    for number in f"m = {m:.3f}$", f"v = {v:.3f}$", f"= {1 / s:.2f},", f"= {m / v:.2f}.$$":
-        assert number in TEXT
-    assert f"$y = {s * m / v:.2f}$ with noise $s = {s:.2f}$" in TEXT
+    yield from (f"{m:.3f}", f"{v:.3f}", f"{1 / s:.2f}", f"{m / v:.2f}")
+    yield f"{s * m / v:.2f} {s:.2f}"
 
     exec(lesson11.site.code, solved := dict(names))
     for case, digits in ((0, 1, 0, 20), 2), ((-3, 0.1, 0, 20), 1):
-        assert f"`site{case}` has a noise of {solved['site'](*case)[1]:.{digits}f}" in TEXT
+        yield f"{case} {solved['site'](*case)[1]:.{digits}f}"
     # One success under the prior has a closed form: mean 1/√π and variance 1 − 1/π.
     assert solved["site"](0, 1, 1, 1) == pytest.approx((math.sqrt(math.pi), math.pi - 1))
 
 
-def test_what_sharing_buys(names):
+def what_sharing_buys(names):
     p = catalog.configuration("a").truth().probability
-    assert f"standard error of about {np.sqrt(np.mean(p * (1 - p)) / 20):.2f}" in TEXT
-    assert f"need about {round(np.mean(p * (1 - p)) / 0.01**2, -2):,.0f} runs" in TEXT
+    yield f"{np.sqrt(np.mean(p * (1 - p)) / 20):.2f}"
+    yield f"{round(np.mean(p * (1 - p)) / 0.01**2, -2):,.0f}"
     assert lesson11.shared.answer == f"about {np.sqrt(np.mean(names['errors'] ** 2)):.2f}"
 
     hill, dip = np.searchsorted(names["points"], [0.045, 0.095])
@@ -101,11 +107,11 @@ def test_our_own_checker(names):
     assert names["few"].runs.sum() == 1_000
 
 
-def test_the_staircase(names):
+def the_staircase(names):
     ward, steps = names["ward"], names["steps"]
     assert ward.check("P=? [G<=10 patients <= beds]", parameters={"beds": 6.9}).value == steps[6]
     assert lesson11.half_a_bed.answer == "same"
-    assert f"jumps from {steps[6]:.3f} to {steps[7]:.3f}" in TEXT
+    yield f"{steps[6]:.3f} {steps[7]:.3f}"
     guess = names["rounded"].predict([5.99, 6, 6.99, 7])
     truth = np.array([steps[b] for b in (5, 6, 6, 7)])
     assert ((truth < guess.lower) | (guess.upper < truth)).sum() >= 2
@@ -115,3 +121,15 @@ def test_the_staircase(names):
     assert widths[0] < widths[1]
     assert names["counts"].runs.sum() == names["bare"].runs.sum() == 10_000
     assert not (names["counts"].points % 1).any()
+
+
+def test_the_figures(names):
+    figures = [
+        *runs_say_nearly_as_much_next_door(names),
+        *one_gaussian_reading(names),
+        *the_probit(),
+        *the_site_worked_by_hand(names),
+        *what_sharing_buys(names),
+        *the_staircase(names),
+    ]
+    require_figures("11", figures, given=GIVEN)

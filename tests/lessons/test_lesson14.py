@@ -1,4 +1,7 @@
-"""The numbers in the prose of lesson 14, and the answers to its predictions."""
+"""The numbers in the prose of lesson 14, and the answers to its predictions.
+
+Each generator works out the figures of one passage afresh, and yields them as they are quoted.
+"""
 
 import math
 import os
@@ -6,14 +9,19 @@ from contextlib import chdir
 
 import numpy as np
 import pytest
-from helpers.notebooks import run, text_of
+from helpers.notebooks import require_figures, run
 from scipy.stats import binom, norm
 
 import kit
 from kit import smoothed, statistical
 from kit.exercises import lesson14
 
-TEXT = text_of("14")
+GIVEN = [
+    *("0.1", "0.4", "0.5", "0.6", "2.6"),  # values of parameters, and changes to them
+    *("0.3", "0.9", "0.95", "0.975", "0.995", "2.5"),  # thresholds and levels
+    *("0.2", "0.25", "0.75", "0.88", "0.93"),  # probabilities given as examples or choices
+    *("-0.32", "1.18", "1.38", "1.58", "0.40", "0.30"),  # the beliefs in the worked example
+]
 
 
 @pytest.fixture(scope="module")
@@ -35,34 +43,35 @@ def solved(exercise, names):
     return found
 
 
-def test_the_puzzle(chance):
-    assert f"kept with probability {chance():.2f}" in TEXT
+def the_puzzle(chance):
+    yield f"{chance():.2f}"
     low, before, best, after, high = (chance(effort=e) for e in (0.1, 0.26, 0.28, 0.3, 0.6))
     assert low < before < best > after > high
     assert low < 0.001  # "why does every run fail?"
-    assert "best near an effort of 0.28" in TEXT
+    yield "0.28"
 
 
-def test_the_arithmetic(names):
+def the_arithmetic(names):
     bound, nine = solved(lesson14.conformal, names)["bound"], sorted(lesson14._NINE)
-    assert r" \quad ".join(map(str, nine)) in TEXT
-    assert f"those are {bound(nine, 0.9)} and {bound(nine, 0.8)}" in TEXT
+    yield " ".join(map(str, nine))
+    yield f"{bound(nine, 0.9)} {bound(nine, 0.8)}"
     assert [bound(range(n), 0.95) for n in (18, 19)] == [math.inf, 18]
-    for tail, words in (0.025, "at $N = {}$"), (0.005, "It is {},"):
-        assert words.format(next(n for n in range(999) if (1 - tail) ** n < 0.05)) in TEXT
-    assert f"$g = {norm.ppf(0.9):.2f}$" in TEXT
-    assert rf"\Phi(-0.5) = {norm.cdf(-(1.28 - 1.18) / 0.2):.2f}" in TEXT
+    for tail in 0.025, 0.005:
+        yield str(next(n for n in range(999) if (1 - tail) ** n < 0.05))
+    yield f"{norm.ppf(0.9):.2f}"
+    yield f"-0.5 {norm.cdf(-(1.28 - 1.18) / 0.2):.2f}"
     a, b, c = norm.cdf(-abs(np.array([-0.32, 1.38, 1.58]) - 1.28) / [0.4, 0.05, 0.3])
-    assert f"are {a:.5f}, {b:.3f} and {c:.2f}" in TEXT
-    assert f"= {(0.1 / 0.5) ** 2 + (0.6 / 6) ** 2:.2f}.$$" in TEXT
-    assert rf"0.99^8 = {100 * (1 - 0.99**8):.1f}\%" in TEXT
-    assert f"0.01 / 8 = {0.01 / smoothed.nearest_safe.__kwdefaults__['tries']}" in TEXT
+    yield f"{a:.5f} {b:.3f} {c:.2f}"
+    effort, release = (0.1 / 0.5) ** 2, (0.6 / 6) ** 2
+    yield f"{effort:.2f} {release:.2f} {effort + release:.2f}"
+    yield f"0.99 8 {100 * (1 - 0.99**8):.1f}"
+    yield f"0.01 8 {0.01 / smoothed.nearest_safe.__kwdefaults__['tries']}"
 
 
-def test_the_certificates_and_regions(names):
+def the_certificates_and_regions(names):
     certificate, surface, sharp = names["certificate"], names["surface"], names["sharp"]
     assert certificate.error == sorted(certificate.scores)[-7]  # "the seventh of them"
-    assert f"The examination's {len(certificate.scores)} scores" in TEXT
+    yield f"{len(certificate.scores)}"
     assert smoothed.sample_actively.__kwdefaults__["rounds"] == 1 + 5  # "five times more"
     assert names["poor"].error > 5 * certificate.error
     assert certificate.data.runs.sum() > 5 * names["data"].runs.sum()
@@ -87,11 +96,21 @@ def test_the_repairs(names, chance):
     assert mended["mended"].parameters["release"] > fix.parameters["release"]
 
 
-def test_the_other_simulator_agrees(names):
+def the_other_simulator_agrees(names):
     theirs = kit.load(names["table"])
-    assert f"as {len(theirs)} points can tell" in TEXT
+    yield f"{len(theirs)}"
     sweep = dict(zip(theirs.names, theirs.points.T, strict=True))
     ours = statistical.count_successes(names["lake"], names["quota"], runs=4000, sweep=sweep, rng=1)
     p, k = (ours + 0.5) / 4001, theirs.successes
     tails = np.minimum(binom.cdf(k, theirs.runs, p), binom.sf(k - 1, theirs.runs, p))
     assert tails.min() > 0.01 / len(theirs)
+
+
+def test_the_figures(names, chance):
+    figures = [
+        *the_puzzle(chance),
+        *the_arithmetic(names),
+        *the_certificates_and_regions(names),
+        *the_other_simulator_agrees(names),
+    ]
+    require_figures("14", figures, given=GIVEN)

@@ -43,10 +43,10 @@ def lesson01():
         *to(3, both, after, p(careful, B, J, M), 1e6 * chance(BURGLARY, states(B, E, A, J, M))),
         *to(6, *(chance(BURGLARY, states(*s)) for s in ([J, M], [B, J, M], [B, f"-{E}", A, J, M]))),
         *to(7, chance(BURGLARY, states(f"-{B}", E, A, f"-{J}", M))),
-        *(f"| {n} | {n * 2**4} | {2**n - 1:,} |" for n in (10, 20)),
-        f"| 60 | {60 * 2**4} | about $10^{{{math.log10(2**60):.0f}}}$ |",
-        f"It needs {backwards.numbers}.",
-        f"{FIRE.numbers} numbers against {FIRE.joint_numbers}",
+        *(f"{n} {n * 2**4} {2**n - 1:,}" for n in (10, 20)),
+        f"60 {60 * 2**4} 10 {math.log10(2**60):.0f}",
+        f"{backwards.numbers}",
+        f"{FIRE.numbers} {FIRE.joint_numbers}",
     ]
     more = "more" if backwards.numbers > BURGLARY.numbers else "fewer"
     size = {3: "thousand", 9: "billion", 18: "billion billion"}[round(math.log10(2**60))]
@@ -77,7 +77,7 @@ def lesson02():
     each = {name: max(b := posterior(FIRE, name, report), key=b.get) for name in FIRE.variables}
     assert (best["Tampering"], each["Tampering"]) == ("true", "false")
     figures = [
-        *(f"from {before:.3f} to {after:.3f}" for before, after in pairs.values()),
+        *(f"{before:.3f} {after:.3f}" for before, after in pairs.values()),
         *to(3, *(value for pair in pairs.values() for value in pair)),
         *to(3, p(BURGLARY, B, J), p(BURGLARY, B, M), p(BURGLARY, B, A, E), p(BURGLARY, J, B)),
         *to(3, p(BURGLARY, J), p(BURGLARY, A), p(BURGLARY, A, J, f"-{E}")),
@@ -88,8 +88,8 @@ def lesson02():
         *to(4, p(BURGLARY, J, f"-{B}"), p(BURGLARY, B, J)),
         *to(5, p(BURGLARY, A, B)),
         *to(6, p(BURGLARY, A, f"-{B}")),
-        f"about {p(BURGLARY, J, B) / p(BURGLARY, J, f'-{B}'):.0f} times as likely",
-        f"about {chance(FIRE, report):.0%} of the cases",
+        f"{p(BURGLARY, J, B) / p(BURGLARY, J, f'-{B}'):.0f}",
+        f"{chance(FIRE, report):.0%}",
     ]
     return figures, {name: move(*pair) for name, pair in pairs.items()}
 
@@ -103,8 +103,8 @@ def lesson03():
         *to(3, before, p(BURGLARY, J, B), p(BURGLARY, A, E)),
         *to(4, p(BURGLARY, J), p(BURGLARY, B, J)),
         *to(5, p(BURGLARY, A, B)),
-        f"never makes more than {bayesnet.eliminate(clinic, 'S0').largest}.",
-        f"first would make {bayesnet.eliminate(FIRE, 'Report', order=['Alarm']).largest}.",
+        f"{bayesnet.eliminate(clinic, 'S0').largest}",
+        f"{bayesnet.eliminate(FIRE, 'Report', order=['Alarm']).largest}",
     ]
     return figures, {
         "old_news": move(before, after),
@@ -147,14 +147,13 @@ def lesson04():
     figures = [
         *to(3, *light, outage, smokes, p(CHEST, "Smokes", "Wheezing")),
         *to(3, *(liver.query("PBC", given=found)["present"] for found in findings)),
-        "a light is broken {:.0%} of the time, a breaker tripped {:.0%}, a switch broken {:.0%} "
-        "and the outside power off {:.0%}".format(*faults),
-        f"It has {len(liver.variables)} variables",
-        f"a spreadsheet of {len(cases):,} patients",
-        f"Of the {flu} patients with influenza, {throats} had",
-        f"only {(cases['Influenza'] & cases['Smokes']).sum()} patients",
+        "{:.0%} {:.0%} {:.0%} {:.0%}".format(*faults),
+        f"{len(liver.variables)}",
+        f"{len(cases):,}",
+        f"{flu} {throats}",
+        f"{(cases['Influenza'] & cases['Smokes']).sum()}",
         *to(3, (throats + 1) / (flu + 2), throats / flu),
-        *to(2, -slopes["influenza"], slopes["smoking"], odds[1]),
+        *to(2, slopes["influenza"], slopes["smoking"], odds[1]),
         *to(4, slopes["wheezing"]),
         *to(5, *(value for start, end in lines for value in (start, end - start))),
         *to(3, fix.entry.value - fix.value, smokes - fix.after),

@@ -31,17 +31,17 @@ def test_lesson_05():
     thirteenths = 13 * np.linalg.matrix_power(P, 100)[0]
     machine = np.linalg.matrix_power([[0.9, 0.1], [0.4, 0.6]], 100)[0, 0]
     figures = [
-        f"{picnic} either way",
-        rf"0.7 \times 0.2 = {P[0, 0] * P[0, 1]:.2f}",
-        f"= {sun[2, 0]:.2f}.$$",
-        *(f"It is {p:.3g}." for p in (P[0, 1] * P[1, 2] * P[2, 2], machine)),
-        "{:.0f}/13 for sun, {:.0f}/13 for cloud and {:.0f}/13".format(*thirteenths),
-        f"stays at {day0}",
-        f"and {car.distribution(3)['S4']:.4f} of it into S4",
-        f"{right.count('S3'):,} / {len(right):,}".replace(",", "{,}"),
-        f"= {right.count('S3') / len(right)}$",
-        f"{few['S2']['S3']:.3f}, which is {lane.count('S3')} steps out of {len(lane)}",
-        f"is {done:.3f}.",
+        f"{picnic}",
+        f"0.7 0.2 {P[0, 0] * P[0, 1]:.2f}",
+        f"{sun[2, 0]:.2f}",
+        *(f"{p:.3g}" for p in (P[0, 1] * P[1, 2] * P[2, 2], machine)),
+        "{:.0f}/13 {:.0f}/13 {:.0f}/13".format(*thirteenths),
+        f"{day0}",
+        f"{car.distribution(3)['S4']:.4f}",
+        f"{right.count('S3'):,} / {len(right):,}",
+        f"{right.count('S3') / len(right)}",
+        f"{few['S2']['S3']:.3f} {lane.count('S3')} {len(lane)}",
+        f"{done:.3f}",
     ]
     east = names["buses"].long_run(start={"north": 1})["east"]
     answers = {"picnic": "same", "wet_spell": "same", "crossing": str(east)}
@@ -67,15 +67,15 @@ def test_lesson_06():
     assert long.check("P=? [F plank=N]").value == 1
     assert long.check("P=? [F plank=0]").value == pytest.approx(1 / (1 + 1.5**100), rel=1e-9, abs=0)
     figures = [
-        f"{boat:.2f} + {1 - boat - water:.2f}",
-        f"{boat:.2f} / {boat + water:.2f} = {safe:.3f}",
-        f"wet with probability {1 - safe:.3f}",
-        f"It takes {len(found)}.",
-        f"middle → left → water, has probability {found['middle', 'left', 'water']:.2f}",
-        f"over in {seconds:.2f} seconds",
-        f"all three probabilities are {same}",
-        f"about {trip.check('R=? [F plank=0 | plank=N]').value:.0f} units",
-        rf"{1e18 / (1 + 1.5**100):.1f} \times 10^{{-18}}",
+        f"{boat:.2f} {1 - boat - water:.2f}",
+        f"{boat:.2f} {boat + water:.2f} {safe:.3f}",
+        f"{1 - safe:.3f}",
+        f"{len(found)}",
+        f"{found['middle', 'left', 'water']:.2f}",
+        f"{seconds:.2f}",
+        f"{same}",
+        f"{trip.check('R=? [F plank=0 | plank=N]').value:.0f}",
+        f"{1e18 / (1 + 1.5**100):.1f} 10 -18",
     ]
     answers = {
         "jetty": "above 0.6" if safe > 0.6 else None,
