@@ -1,4 +1,7 @@
-"""Checks on the arguments that many functions share."""
+"""Checks on the arguments that many functions share.
+
+Each returns the value in a standard form, or raises an ArgumentError that calls it `what`.
+"""
 
 import math
 import sys
@@ -19,6 +22,8 @@ Seed: TypeAlias = int | np.random.Generator | None
 Ranges: TypeAlias = Mapping[str, tuple[float, float] | range]
 T = TypeVar("T")
 
+LONGEST_SHOWN = 60  # characters of a value in a message, so that the message fits a line or two
+
 
 def shown(value: Any) -> str:
     """A value for use in a sentence. A table or a model is named, and not printed.
@@ -28,9 +33,10 @@ def shown(value: Any) -> str:
     """
     if isinstance(value, int) and abs(value) > sys.float_info.max:
         return "one of over 300 digits"
-    if isinstance(value, Iterator) or "\n" in (text := repr(value)) or " at 0x" in text:
+    text = repr(value)
+    if isinstance(value, Iterator) or "\n" in text or " at 0x" in text:
         return f"the {type(value).__name__} given"
-    return text if len(text) <= 60 else f"{text[:59]}…"
+    return text if len(text) <= LONGEST_SHOWN else f"{text[: LONGEST_SHOWN - 1]}…"
 
 
 def plain(value: Any) -> Any:
@@ -52,12 +58,14 @@ def instance(value: Any, kind: type[T], wanted: str) -> T:
 
 
 def choice(value: Any, what: str, options: Collection[str]) -> str:
+    """One of `options`."""
     if not isinstance(value, str) or value not in options:
         raise ArgumentError(no_such(what, value, options))
     return value
 
 
 def number(value: Any, what: str) -> float:
+    """A finite number."""
     with suppress(OverflowError):
         if isinstance(plain(value), Real) and math.isfinite(value):
             return float(value)
@@ -72,6 +80,7 @@ def count(value: Any, what: str, least: int = 1) -> int:
 
 
 def level(value: Any, what: str) -> float:
+    """A confidence level or a risk: a number strictly between 0 and 1."""
     if not 0 < number(value, what) < 1:
         raise ArgumentError(f"{what} must lie between 0 and 1, such as 0.95, not {value!r}.")
     return float(value)
@@ -118,8 +127,10 @@ def mapping(value: Any, what: str, example: str) -> Mapping[Any, Any]:
 
 def names(value: Any, what: str) -> list[str]:
     """A list without repeats. One name may stand alone, and a dictionary gives its keys."""
-    given = [value] if isinstance(value, str) else [] if value is None else value
-    listed = list(map(plain, given)) if np.iterable(given) else [given]
+    if value is None:
+        return []
+    several = np.iterable(value) and not isinstance(value, str)
+    listed = [plain(name) for name in value] if several else [value]
     if not all(isinstance(n, str) for n in listed):
         raise ArgumentError(
             f'{what} must be a list of names such as ["A", "B"], not {shown(value)}.'
@@ -131,6 +142,7 @@ def names(value: Any, what: str) -> list[str]:
 
 
 def parameters(value: Any, example: str) -> dict[str, float]:
+    """A dictionary from parameters' names to finite numbers."""
     given = mapping(value, "parameters", example)
     if strays := [name for name in given if not isinstance(name, str)]:
         raise ArgumentError(f"A parameter's name is text, as in {example}, not {shown(strays[0])}.")
@@ -138,6 +150,7 @@ def parameters(value: Any, example: str) -> dict[str, float]:
 
 
 def ranges(value: Any) -> dict[str, tuple[float, float]]:
+    """A dictionary from at least one parameter's name to its lowest and highest value."""
     example = '{"beta": (0.005, 0.3)}'
     if not (given := mapping(value, "ranges", example)):
         raise ArgumentError(f"ranges is empty. Name a parameter to vary, as in {example}.")
@@ -145,8 +158,9 @@ def ranges(value: Any) -> dict[str, tuple[float, float]]:
 
 
 def generator(rng: Seed) -> np.random.Generator:
+    """The source of random numbers that `rng=` stands for."""
     try:
-        return np.random.default_rng(rng)
+        return np.random.default_rng(plain(rng))
     except (TypeError, ValueError):
         raise ArgumentError(
             f"rng must be a whole number from 0 up or a numpy Generator, not {shown(rng)}."
@@ -154,5 +168,6 @@ def generator(rng: Seed) -> np.random.Generator:
 
 
 def read_only(array: NDArray) -> NDArray:
+    """The same array, locked so that a model or a result cannot be changed through it."""
     array.flags.writeable = False
     return array

@@ -6,6 +6,8 @@ from scipy.special import betainc, betaincc, betainccinv, betaincinv
 
 Array = NDArray[np.float64]
 
+TOLERANCE = 1e-7  # the relative error in a tail's weight that is put down to rounding
+
 
 def clopper_pearson_limits(k: int | NDArray, n: int | NDArray, tail: float) -> tuple[Array, Array]:
     """The lowest and highest p under which k successes lie in neither tail of Binomial(n, p).
@@ -25,10 +27,20 @@ def beta_cut(a: float | NDArray, b: float | NDArray, tail: float, *, upper: bool
     weight, inverse = (betaincc, betainccinv) if upper else (betainc, betaincinv)
     a, b = np.broadcast_arrays(np.asarray(a, float), np.asarray(b, float))
     cuts = np.array(inverse(a, b, tail))
-    right = abs(weight(a, b, cuts) - tail) <= 1e-7 * tail
-    for i in np.flatnonzero(~right & (a > 0) & (b > 0)):
-        low, high = 0.0, 1.0
-        while low < (x := (low + high) / 2) < high:
-            low, high = (x, high) if (weight(a.flat[i], b.flat[i], x) < tail) != upper else (low, x)
-        cuts.flat[i] = x
+    accurate = abs(weight(a, b, cuts) - tail) <= TOLERANCE * tail
+    for i in np.flatnonzero(~accurate & (a > 0) & (b > 0)):
+        cuts.flat[i] = _cut_by_bisection(a.flat[i], b.flat[i], tail, upper)
     return cuts
+
+
+def _cut_by_bisection(a: float, b: float, tail: float, upper: bool) -> float:
+    """Halve the interval that holds the cut, until no float lies between its ends."""
+    low, middle, high = 0.0, 0.5, 1.0
+    while low < middle < high:
+        too_low = betaincc(a, b, middle) >= tail if upper else betainc(a, b, middle) < tail
+        if too_low:
+            low = middle
+        else:
+            high = middle
+        middle = (low + high) / 2
+    return middle

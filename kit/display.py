@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import islice
 
-MOST_ROWS = 128
+MOST_ROWS = 128  # enough for a joint distribution of seven variables; a longer table ends in dots
 
 
 class Tabular:

@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class KitError(Exception):
-    """Something given to the kit cannot be used as it is."""
+    """Something given to the kit cannot be used as it is. Every error of the kit's is one of these.
+
+    >>> import kit
+    >>> try:
+    ...     kit.catalog.burglary().marginals(given={"alarm": True})
+    ... except kit.KitError as error:
+    ...     print(error)
+    There is no variable 'alarm'. Did you mean 'Alarm'?
+    """
 
 
 class ArgumentError(KitError):

@@ -12,6 +12,7 @@ from kit import interrupts
 T = TypeVar("T")
 
 OVERHEAD = 10_000  # any step of a chain takes as long as this many transitions
+LONG_WORK = 1e9  # transitions, which take a second or more
 QUIET = ContextVar("quiet", default=False)  # set by a caller that shows progress of its own
 
 
@@ -39,4 +40,5 @@ def _bar_class() -> Any:
 
 def steps(items: Collection[T], transitions: int) -> Iterable[T]:
     """The items, with a bar if taking a step over so many transitions for each would be long."""
-    return items if len(items) * (transitions + OVERHEAD) < 1e9 else bar(items, unit="steps")
+    work = len(items) * (transitions + OVERHEAD)
+    return items if work < LONG_WORK else bar(items, unit="steps")

@@ -54,9 +54,9 @@ def make_private(folder: Path) -> None:
 
 def require_writable(folder: Path) -> None:
     """Make a file there and remove it, or raise the system's own OSError."""
-    spare = _spare(folder)
-    spare.touch(exist_ok=False)
-    spare.unlink()
+    temporary = _temporary_name(folder)
+    temporary.touch(exist_ok=False)
+    temporary.unlink()
 
 
 def limit_temporary_names() -> None:
@@ -75,9 +75,8 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     ['name,mark', '"\\'=A1",-2']
     """
     text = "".join(",".join(map(_cell, row)) + "\n" for row in rows)
-    return text.encode(
-        "ascii" if text.isascii() else "utf-8-sig", "replace"
-    )  # Excel needs the mark
+    encoding = "ascii" if text.isascii() else "utf-8-sig"  # Excel needs the byte-order mark
+    return text.encode(encoding, "replace")
 
 
 def unguarded(cell: str) -> str:
@@ -86,6 +85,7 @@ def unguarded(cell: str) -> str:
 
 
 def _cell(value: object) -> str:
+    """An apostrophe goes before whatever could start a formula, and quotes round punctuation."""
     if not isinstance(value, str):
         return "" if value is None else str(value)
     text = re.sub(_CELL_START + r"""(?=[ "]*+[-=+@'＝＋－＠])|^(?=\s)""", "'", value)
@@ -113,20 +113,20 @@ def explaining(verb: str, path: FileName) -> Iterator[None]:
         ) from None
 
 
-def _spare(folder: Path) -> Path:
+def _temporary_name(folder: Path) -> Path:
     return folder / f".kit-{secrets.token_hex(8)}.tmp"
 
 
 def _replace(file: Path, content: bytes) -> None:
     """Write beside the file and then rename, so that a failure leaves the old one whole."""
-    spare = _spare(file.parent)
+    temporary = _temporary_name(file.parent)
     try:
-        with spare.open("xb") as stream:
+        with temporary.open("xb") as stream:
             stream.write(content)
             stream.flush()
             os.fsync(stream.fileno())
         with suppress(FileNotFoundError):
-            shutil.copymode(file, spare)
-        spare.replace(file)
+            shutil.copymode(file, temporary)
+        temporary.replace(file)
     finally:
-        spare.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -20,7 +20,7 @@ from kit.errors import ArgumentError, DataError, listing
 from kit.writing import explaining
 
 SITE = Path(__file__).with_name("site")  # Sphinx's settings, the front page and the style
-LEDGER = ".kit-export.json"
+MANIFEST = ".kit-export.json"
 SECONDS_PER_CELL = 600
 WIDGET = "application/vnd.jupyter.widget-view+json"
 PLOTLY, PLOTLY_SCRIPT = "application/vnd.plotly.v1+json", "_static/plotly.js"
@@ -107,7 +107,7 @@ def _require_free(folder: Path, names: Iterable[str]) -> None:
 
 
 def _untouched(folder: Path) -> dict[str, str]:
-    noted = manifest.recall(folder / LEDGER)
+    noted = manifest.read(folder / MANIFEST)
     return {
         name: noted[name]
         for name in noted
@@ -123,7 +123,9 @@ def _deliver(built: Path, folder: Path) -> None:
     _require_free(folder, files)
     for name in _untouched(folder):
         (folder / name).unlink()
-    manifest.note(folder / LEDGER, {name: manifest.digest(file) for name, file in files.items()})
+    manifest.record(
+        folder / MANIFEST, {name: manifest.digest(file) for name, file in files.items()}
+    )
     for name, file in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, folder / name)

@@ -11,7 +11,7 @@ from kit.errors import ArgumentError, KitError, listing
 from kit.shipped import LESSONS
 from kit.writing import write
 
-LEDGER = ".kit-lab.json"
+MANIFEST = ".kit-lab.json"
 
 
 def lab(folder: Path, port: int | None, options: Sequence[str]) -> None:
@@ -44,7 +44,7 @@ def copy_lessons(folder: Path) -> Path:
     """Give `folder` each file of the course that it lacks, and return its first lesson."""
     folder = folder.resolve()
     _require_apart_from_the_originals(folder)
-    shipped, copied = manifest.files_in(LESSONS), manifest.recall(folder / LEDGER)
+    shipped, copied = manifest.files_in(LESSONS), manifest.read(folder / MANIFEST)
     changed = []
     for name, original in shipped.items():
         copy, latest = folder / name, manifest.digest(original)
@@ -54,7 +54,7 @@ def copy_lessons(folder: Path) -> Path:
             copied[name] = latest
         elif copied.get(name, latest) != latest:
             changed.append(name)
-    manifest.note(folder / LEDGER, copied)
+    manifest.record(folder / MANIFEST, copied)
     if changed:
         print(
             f"The course has changed {listing(changed, 20)} since you took your copy. "

@@ -1,4 +1,7 @@
-"""A hidden file in which a command notes the files that it has put in a folder."""
+"""A manifest: a hidden file with the checksum of each file that a command has put in a folder.
+
+It lets the command tell its own files from those that the user has written or changed.
+"""
 
 import hashlib
 import json
@@ -22,14 +25,14 @@ def files_in(folder: Path) -> dict[str, Path]:
     }
 
 
-def recall(ledger: Path) -> dict[str, str]:
-    """Each file's name and digest. A ledger that is missing or spoilt vouches for nothing."""
+def read(manifest: Path) -> dict[str, str]:
+    """Each file's name and digest. A manifest that is missing or spoilt vouches for nothing."""
     try:
-        return dict(json.loads(ledger.read_bytes()))
+        return dict(json.loads(manifest.read_bytes()))
     except (OSError, TypeError, ValueError):
         return {}
 
 
-def note(ledger: Path, digests: Mapping[str, str]) -> None:
-    if digests != recall(ledger):
-        write(ledger, json.dumps(digests, indent=1).encode(), overwrite=True)
+def record(manifest: Path, digests: Mapping[str, str]) -> None:
+    if digests != read(manifest):
+        write(manifest, json.dumps(digests, indent=1).encode(), overwrite=True)

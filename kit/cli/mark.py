@@ -13,14 +13,14 @@ from kit.errors import ArgumentError
 from kit.writing import csv_bytes, explaining, require_writable, write
 
 HEADER = "file", "lesson", "passed", "out of", "exercises passed", "not passed", "trouble"
-MOST_AT_ONCE = 4
+MOST_AT_ONCE = 4  # notebooks, since each may take a gigabyte
 
 
 def mark(folder: Path, csv: Path | None, seconds: float) -> None:
     if not seconds > 0:
         raise ArgumentError(f"--seconds must be above 0, and it is {seconds:g}.")
     notebooks = submissions(folder)
-    table = _vacant(csv)
+    table = _unused_name(csv)
     modules = [path for path in folder.glob("*.py") if path.is_file()]
     rows = asyncio.run(_rows(notebooks, modules, seconds))
     write(table, csv_bytes([HEADER, *rows]))
@@ -42,7 +42,7 @@ def submissions(folder: Path) -> dict[str, Path]:
     return found
 
 
-def _vacant(asked: Path | None) -> Path:
+def _unused_name(asked: Path | None) -> Path:
     """A name that costs no earlier table. Better to find out now than after an hour's marking."""
     usual = map(Path, chain(["marks.csv"], (f"marks-{k}.csv" for k in count(2))))
     table = asked or next(path for path in usual if not os.path.lexists(path))

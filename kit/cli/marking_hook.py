@@ -17,19 +17,20 @@ from kit.exercises import Exercise, Feedback
 
 def watch(shell: Any, log: str) -> None:
     """Write a line `[name, passed]` for each exercise that the notebook is set or checks."""
-    check, names = Exercise.check, dict[Exercise, str]()
+    check = Exercise.check
+    names: dict[Exercise, str] = {}
 
     @cache
-    def tell(name: str, passed: bool) -> None:
+    def record(name: str, passed: bool) -> None:
         with open(log, "a", encoding="utf-8") as stream:
             print(json.dumps([name, passed]), file=stream)
 
-    def enrol(exercises: Mapping[str, Exercise], prefix: str = "") -> None:
+    def register(exercises: Mapping[str, Exercise], prefix: str = "") -> None:
         for name, exercise in exercises.items():
-            tell(names.setdefault(exercise, prefix + name), False)
+            record(names.setdefault(exercise, prefix + name), False)
 
-    def survey(latest: object) -> None:
-        """Enrol all of a module's exercises if the notebook has it or one of them, then its own."""
+    def find_exercises(latest: object) -> None:
+        """Register the notebook's own exercises, and all those of any module that it uses."""
         own = _exercises(shell.user_ns)
         in_sight = {id(value) for value in [latest, *shell.user_ns.values()]}
         modules = [m for m in list(sys.modules.values()) if type(m) is ModuleType]
@@ -38,25 +39,25 @@ def watch(shell: Any, log: str) -> None:
         for module in modules:
             held = {} if module is shell.user_module else _exercises(vars(module))
             if not in_sight.isdisjoint(map(id, [module, *held.values()])):
-                enrol(held, module.__name__.rpartition(".")[2] + ".")
-        enrol(own)
+                register(held, module.__name__.rpartition(".")[2] + ".")
+        register(own)
 
-    def check_and_tell(exercise: Exercise, answer: object = ...) -> Feedback:
+    def check_and_record(exercise: Exercise, answer: object = ...) -> Feedback:
         if exercise not in names:
-            survey(exercise)
+            find_exercises(exercise)
         feedback = check(exercise, answer)
         if feedback.status == "passed" and exercise in names:
-            tell(names[exercise], True)
+            record(names[exercise], True)
         return feedback
 
-    Exercise.check = check_and_tell  # type: ignore[assignment]
-    shell.events.register("post_run_cell", survey)
+    Exercise.check = check_and_record  # type: ignore[assignment]
+    shell.events.register("post_run_cell", find_exercises)
 
-    sys.stdout = sys.stderr = _Drain()
+    sys.stdout = sys.stderr = _DiscardedOutput()
     shell.display_pub.publish = lambda *_, **__: None
 
 
-class _Drain(io.TextIOBase):
+class _DiscardedOutput(io.TextIOBase):
     """Nobody reads the output, and a flood of it would fill the memory."""
 
     encoding = "utf-8"

@@ -20,7 +20,8 @@ from kit.cli import kernels
 from kit.errors import DataError
 
 MOST_GIGABYTES = 4  # a lesson needs under one
-SECONDS_TO_START = 120
+SECONDS_TO_START = 120  # generous, as several kernels may be loading libraries at once
+MOST_ERRORS = 3  # that are reported for a notebook; later ones usually follow from the first
 WATCH = "__import__('importlib').import_module('kit.cli.marking_hook').watch(get_ipython(), {!r})"
 
 
@@ -44,31 +45,31 @@ async def run(file: Path, modules: Sequence[Path], seconds: float) -> NotebookRu
         return NotebookRun({}, [str(error)])
     code = {k: cell.source for k, cell in enumerate(cells, start=1) if cell.cell_type == "code"}
     with TemporaryDirectory(prefix=".kit-", ignore_cleanup_errors=True) as scratch:
-        desk, log = Path(scratch, "desk"), Path(scratch, "verdicts")
-        desk.mkdir()
+        workspace, log = Path(scratch, "workspace"), Path(scratch, "verdicts")
+        workspace.mkdir()
         log.touch()
-        _furnish(desk, file.parent, modules)
-        trouble = await _run_cells(code, desk, log, seconds)
+        _copy_inputs(workspace, file.parent, modules)
+        trouble = await _run_cells(code, workspace, log, seconds)
         return NotebookRun(_verdicts(log), trouble)
 
 
-def _furnish(desk: Path, folder: Path, modules: Sequence[Path]) -> None:
+def _copy_inputs(workspace: Path, folder: Path, modules: Sequence[Path]) -> None:
     """What cannot be copied is missed only if the notebook wants it."""
     unwanted = shutil.ignore_patterns("*.ipynb", ".*", "__pycache__")
     with suppress(OSError):
-        shutil.copytree(folder, desk, symlinks=True, ignore=unwanted, dirs_exist_ok=True)
-    desk.chmod(0o700)  # it has taken the folder's own mode, which may be read-only
+        shutil.copytree(folder, workspace, symlinks=True, ignore=unwanted, dirs_exist_ok=True)
+    workspace.chmod(0o700)  # it has taken the folder's own mode, which may be read-only
     for module in modules:
         with suppress(OSError):
-            (desk / module.name).unlink(missing_ok=True)
-            shutil.copyfile(module, desk / module.name)
+            (workspace / module.name).unlink(missing_ok=True)
+            shutil.copyfile(module, workspace / module.name)
 
 
-async def _run_cells(code: dict[int, str], desk: Path, log: Path, seconds: float) -> list[str]:
-    """Unlike Run All, this goes on after an error, so that one slip costs one exercise."""
+async def _run_cells(code: dict[int, str], workspace: Path, log: Path, seconds: float) -> list[str]:
+    """Unlike Run All, this goes on after an error, so that one mistake costs one exercise."""
     trouble, place = [], "Setting up"
     try:
-        async with _kernel(desk) as kernel:
+        async with _kernel(workspace) as kernel:
             kernel.deadline = time.monotonic() + SECONDS_TO_START
             if error := await kernel.execute(WATCH.format(str(log))):
                 raise Stopped(f"raised {error}")
@@ -78,10 +79,10 @@ async def _run_cells(code: dict[int, str], desk: Path, log: Path, seconds: float
                 if error := await kernel.execute(source):
                     trouble.append(f"{place} raised {error}.")
     except Stopped as cause:
-        return [*trouble[:3], f"{place} {cause}."]
+        return [*trouble[:MOST_ERRORS], f"{place} {cause}."]
     except Exception as error:  # whatever it is, it must not cost the rest of the class their marks
-        return [*trouble[:3], f"{place} could not be run: {error!s:.200}."]
-    return trouble[:3]
+        return [*trouble[:MOST_ERRORS], f"{place} could not be run: {error!s:.200}."]
+    return trouble[:MOST_ERRORS]
 
 
 def _verdicts(log: Path) -> dict[str, bool]:
@@ -96,8 +97,10 @@ class _Kernel:
     """A running kernel, and every process that it has been seen to start."""
 
     def __init__(self, manager: Any) -> None:
-        self.manager, self.client, self.deadline = manager, manager.client(), 0.0
-        self.family = {psutil.Process(manager.provisioner.pid)}
+        self.manager = manager
+        self.client = manager.client()
+        self.deadline = 0.0
+        self.processes = {psutil.Process(manager.provisioner.pid)}
 
     async def execute(self, source: str) -> str | None:
         """The name of the error that the code raised, if it did."""
@@ -107,7 +110,7 @@ class _Kernel:
                 reply = await self.client.get_shell_msg(timeout=0.2)
             except Empty:
                 reply = None
-            if self.survey() > MOST_GIGABYTES * 2**30:
+            if self.memory_in_use() > MOST_GIGABYTES * 2**30:
                 raise Stopped(f"took over {MOST_GIGABYTES} GB of memory")
             if reply:
                 return reply["content"].get("ename")
@@ -115,20 +118,20 @@ class _Kernel:
                 raise Stopped("killed the kernel")
         raise Stopped("ran out of time")
 
-    def survey(self) -> int:
-        """Note new children, and add up the memory that the family holds."""
+    def memory_in_use(self) -> int:
+        """Note new children, and add up the memory of all the processes."""
         memory = 0
-        for process in list(self.family):
+        for process in list(self.processes):
             try:
-                self.family.update(process.children())
+                self.processes.update(process.children())
                 memory += process.memory_info().rss
             except psutil.Error:
-                self.family.discard(process)
+                self.processes.discard(process)
         return memory
 
     def kill(self) -> None:
         """Children first, so that none is orphaned unseen."""
-        for process in self.family:
+        for process in self.processes:
             with suppress(psutil.Error):
                 for member in [*process.children(recursive=True), process]:
                     with suppress(psutil.Error):

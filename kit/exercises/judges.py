@@ -15,10 +15,26 @@ from kit.errors import listing
 from kit.exercises.exercise import Judge, NotTried, require_tried
 
 BY_HAND = 0.005  # three significant figures are enough
+NEARLY = 0.02  # an answer within this share of the right one was probably rounded too early
 
 
 def equals(expected: Any, *mistakes: tuple[Any, str]) -> Judge:
-    """A value, or a dictionary of them. A mistake in a dictionary need name only the wrong part."""
+    """Judge an answer that is a value, or a list, set or dictionary of values.
+
+    A decimal need be right only to three significant figures, and text may be in any letter case.
+
+    Args:
+        expected: The right answer. Give a set if the order does not matter.
+        *mistakes: Pairs of a likely wrong answer and the reply to it. Where the answer is a
+            dictionary, a wrong answer need hold only the keys that it gets wrong.
+
+    Returns:
+        A judge for an `Exercise`: a function that says what is wrong, or gives None.
+
+    >>> judge = equals(0.25, (0.5, "That is the chance of one head."))
+    >>> judge(0.5), judge(1 / 4)
+    ('That is the chance of one head.', None)
+    """
 
     def judge(answer: Any) -> str | None:
         if same(answer, expected, BY_HAND):
@@ -38,9 +54,22 @@ def behaves_like(
     *mistakes: tuple[Callable[..., Any], str],
     without: Sequence[str] = (),
 ) -> Judge:
-    """A function. `cases` maps words that describe some arguments to those arguments.
+    """Judge an answer that is a function, by calling it and a right one on the same cases.
 
-    `without` names the kit's methods that would do the whole job for it.
+    Args:
+        reference: A function that gives the right results.
+        cases: For each case, words that describe it to the learner, and its arguments.
+        *mistakes: Pairs of a function with a likely fault and the reply to an answer that
+            behaves just like it.
+        without: Names of functions or methods that the answer may not use, because they would do
+            the whole job for it.
+
+    Returns:
+        A judge for an `Exercise`: a function that says what is wrong, or gives None.
+
+    >>> judge = behaves_like(lambda n: 1 - 0.5**n, {"two tosses": [2]})
+    >>> judge(lambda n: 0.5**n)
+    'For two tosses, yours gives 0.25, and it should give 0.75.'
     """
 
     def call(function: Callable[..., Any], case: str) -> Any:
@@ -49,8 +78,9 @@ def behaves_like(
     def judge(function: Any) -> str | None:
         if not callable(function):
             return "Give the function itself: its name, with no brackets after it."
-        for name in set(without) & set(getattr(getattr(function, "__code__", 0), "co_names", ())):
-            return f"`{name}` would do the whole job for you. Write it without."
+        names_used = function.__code__.co_names if hasattr(function, "__code__") else ()
+        if forbidden := [name for name in without if name in names_used]:
+            return f"`{forbidden[0]}` would do the whole job for you. Write it without."
         results = {}
         for case in cases:
             try:
@@ -123,7 +153,7 @@ def _difference(answer: Any, expected: Any) -> str:
             return f"Give a single number, not {_show(answer)}."
         if same(answer, 100.0 * float(expected), BY_HAND) and isinstance(expected, float):
             return "That is a percentage. Give a probability, from 0 to 1."
-        if same(answer, expected, 0.02):
+        if same(answer, expected, NEARLY):
             return "That is close. Keep more digits on the way, and give at least three."
         return f"{_show(answer)} is too {'high' if float(answer) > float(expected) else 'low'}."
     if isinstance(expected, list) and not isinstance(answer, list):

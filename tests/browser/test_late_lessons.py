@@ -1,4 +1,4 @@
-"""The lessons are in two files, so that two workers can share them and the showroom evenly."""
+"""The lessons are in two files, so that two workers can share them and test_widgets.py."""
 
 import pytest
 from helpers.notebooks import NOTEBOOKS

@@ -163,7 +163,7 @@ def test_a_job_shows_the_bar_and_then_any_error(page, server):
 
 @pytest.mark.parametrize("kind", widgets.__all__)
 def test_every_control_answers_and_the_picture_changes(page, kind):
-    assert kind in map(kind_of, page.locator(".kit-panel").all()), "Add one to showroom.py."
+    assert kind in map(kind_of, page.locator(".kit-panel").all()), "Add one to widget_notebook.py."
     panel, status = widget(page, kind)
     changes = [(answer.changed, status.inner_text()) for answer in work(panel)]
     assert any(changed for changed, _ in changes)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from helpers.exercise_checks import Trials
+from helpers.exercise_checks import ExerciseChecks
 from helpers.notebooks import NOTEBOOKS, sources, tasks
 
 from kit.exercises import Exercise, Prediction, lesson00
@@ -20,8 +20,8 @@ def test_a_lesson_uses_each_of_its_tasks_once_and_has_four_exercises(lesson):
 
 
 def test_a_solved_lesson_fails_on_an_answer_that_does_not_pass():
-    trials = Trials("00", {"ex": lesson00})
-    trials.attempt("more_runs", "runs = ...", "ex.more_runs.check(runs)")
+    checks = ExerciseChecks("00", {"ex": lesson00})
+    checks.attempt("more_runs", "runs = ...", "ex.more_runs.check(runs)")
     for answer in ..., 1:
         with pytest.raises(AssertionError):
-            trials.passed(lesson00.more_runs.check(answer))
+            checks.passed(lesson00.more_runs.check(answer))

@@ -12,7 +12,8 @@ from kit.shipped import LESSONS
 PREAMBLE = f"""
 __import__("sys").path.append({str(Path(__file__).parents[1])!r})
 __import__("warnings").filterwarnings("error", module="kit")
-_trials = __import__("importlib").import_module("helpers.exercise_checks").Trials({{!r}}, globals())
+from helpers.exercise_checks import ExerciseChecks as _ExerciseChecks
+_checks = _ExerciseChecks({{!r}}, globals())
 """
 LAST_LINE = re.compile(r"^(ex\.(\w+)\.(?:check|predict)\(.*?\))\s*(#.*)?\Z", re.MULTILINE)
 
@@ -51,8 +52,8 @@ def solved_cells(notebook):
         call, name, above = found[1], found[2], source[: found.start()]
         task = left.pop(name)
         if isinstance(task, Prediction):
-            yield name, f"{above}_trials.foresaw(ex.{name}.predict({task.answer!r}))"
+            yield name, f"{above}_checks.predicted(ex.{name}.predict({task.answer!r}))"
         else:
-            yield f"{name}, unsolved", f"_trials.attempt({name!r}, {above!r}, {call!r})"
-            yield name, f"{task.code}\n_trials.passed({call})"
+            yield f"{name}, unsolved", f"_checks.attempt({name!r}, {above!r}, {call!r})"
+            yield name, f"{task.code}\n_checks.passed({call})"
     assert not left, f"no cell of {notebook.name} ends by checking {list(left)}"

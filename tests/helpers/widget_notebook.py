@@ -76,5 +76,5 @@ def write(folder):
     cells = [nbformat.v4.new_code_cell(code.strip()) for code in CELLS]
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
-    nbformat.write(notebook, folder / "showroom.ipynb")
-    return "showroom.ipynb"
+    nbformat.write(notebook, folder / "widgets.ipynb")
+    return "widgets.ipynb"

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "mary_calls": [("Mary", "John", "John's call"), ("{", '{"JohnCalls": True, ', "both calls")],
     "changes_lane": [
         ("changedLane", "reducedSpeed", "slowing"),

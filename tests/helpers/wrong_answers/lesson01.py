@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "one_world": [
         ("(1 - 0.9)", "0.9", "1 minus that"),
         ("0.999 * 0.002 * ", "", "all five"),

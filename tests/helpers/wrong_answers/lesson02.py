@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "third_neighbour": [
         (', "AliCalls": True', "", "two calls"),
         ("0.9, F: 0.05", "0.7, F: 0.01", "of Mary"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "claims": [
         ('Leaving": False', 'Leaving": True', "descendant"),
         ('Report": False', 'Report": True', "'Smoke, Report'"),

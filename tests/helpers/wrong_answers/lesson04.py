@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "outage": [(', "p2": "dead"', "", "p1 alone"), ('["dead"]', '["live"]', "is live")],
     "pseudo_count": [("+ 2", "+ 1", "grows by 2")],
     "needed_value": [

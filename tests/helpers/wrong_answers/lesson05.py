@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "one_path": [("0.3 * 0.4", "0.1 * 0.1", "sunny's row"), ("0.2 * ", "", "first step")],
     "step": [
         ("+=", "=", "Add what each sends"),

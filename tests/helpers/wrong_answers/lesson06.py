@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "translate": [
         ("F<=2", "F", "no deadline"),
         ("F<=2", "F=2", "exactly"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "on_the_edge": [(" - 2 * 0.2", "", "left out"), ("- 2 * 0.2", "+ 2 * 0.2", "sign")],
     "ramp": [
         ("g**2", "g", "squares"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "stricter": [
         (" + 1", "", "Round up"),
         (" / 0.95", "", "shrinks"),

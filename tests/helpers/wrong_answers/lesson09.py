@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "still_ill": [
         (" / math.exp(-0.05 * 30)", "", "seen from day 0"),
         ("= ", "= 1 - ", "recovered"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "translate": [
         ("patients <= 9", "patients < 9", "exactly 9"),
         ("G[0,10]", "F[0,10]", "every moment"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "neighbour": [
         ("-1.5 / 1.25", "-1.5", "trusts the reading"),
         ("-1 / 2", "-1", "Check K"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "elbo": [
         (" - q @ np.log(q / prior)", "", "fit alone"),
         ("q / prior", "prior / q", "wrong sign"),

@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "hypercube": [
         (" / N", "", "from 0 to 1"),
         ("np.column_stack", "np.array", "a row for each point"),

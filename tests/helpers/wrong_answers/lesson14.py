@@ -1,4 +1,4 @@
-SLIPS = {
+WRONG_ANSWERS = {
     "conformal": [
         (" + 1)", ")", "Use N + 1"),
         ("[rank - 1]", "[rank]", "counts from 0"),
