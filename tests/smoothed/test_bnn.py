@@ -9,8 +9,8 @@ from pyro.distributions import Binomial, MultivariateNormal, Normal
 from scipy.special import ndtr
 
 from kit.smoothed import Dataset, fit
-from kit.smoothed.learners import bnn, neural_network, prefit
-from kit.smoothed.learners.variational import Counts
+from kit.smoothed.learners import bnn, map_prefit, neural_network
+from kit.smoothed.learners.likelihood import Counts
 
 
 def small_problem(parameters=2, points=40):
@@ -19,26 +19,26 @@ def small_problem(parameters=2, points=40):
     x = rng.uniform(0.1, 2, (points, parameters))
     k = rng.binomial(10, ndtr(3 * np.log(x[:, 0]) - 1)).astype(float)
     counts = Counts(*map(torch.tensor, (x, k, 10 - k)))
-    start = neural_network.draw(
+    start = neural_network.initial_network(
         counts.x.new_tensor([[0.1, 1.9, 19]] * parameters), counts.x, 3, 1.0, rng
     )
-    *_, (fitted, covariance) = prefit.prefit(start, counts, rng)
+    *_, (fitted, covariance) = map_prefit.prefit(start, counts, rng)
     return counts, bnn.WeightPosterior(fitted, fitted.weights, covariance)
 
 
 @pytest.mark.parametrize("parameters", [1, 4])
-def test_the_tangent_is_the_slope_that_autograd_finds(parameters):
+def test_the_jacobian_is_the_one_that_autograd_finds(parameters):
     counts, q = small_problem(parameters)
     slopes = torch.autograd.functional.jacobian(
         lambda w: replace(q.network, weights=w)(counts.x), q.mean
     )
-    torch.testing.assert_close(q.network.tangent(counts.x), (q.network(counts.x), slopes))
+    torch.testing.assert_close(q.network.linearise(counts.x), (q.network(counts.x), slopes))
 
 
 def test_the_elbo_is_what_pyro_gets_by_sampling_the_weights():
     counts, q = small_problem()
-    *_, (value, q) = bnn.ascend(q, counts)
-    g, J = q.network.tangent(counts.x)
+    *_, (value, q) = bnn.maximise_elbo(q, counts)
+    g, J = q.network.linearise(counts.x)
 
     def model():
         w = pyro.sample("w", Normal(0.0, q.network.scales).to_event(1))
@@ -56,7 +56,7 @@ def test_the_elbo_is_what_pyro_gets_by_sampling_the_weights():
 
 def test_natural_gradients_reach_the_top_that_a_general_optimiser_finds():
     counts, q = small_problem()
-    values = [value for value, _ in bnn.ascend(replace(q, mean=q.mean + 0.3), counts)]
+    values = [value for value, _ in bnn.maximise_elbo(replace(q, mean=q.mean + 0.3), counts)]
     mean = q.mean.clone().requires_grad_()
     L = torch.linalg.cholesky(q.covariance).contiguous().requires_grad_()
     optimiser = torch.optim.LBFGS([mean, L], max_iter=150, line_search_fn="strong_wolfe")
@@ -74,14 +74,15 @@ def test_natural_gradients_reach_the_top_that_a_general_optimiser_finds():
 
 def test_minibatches_add_up_to_the_whole(monkeypatch):
     counts, q = small_problem()
-    whole = bnn.sweep(q, counts)
+    whole = bnn.elbo_gradient(q, counts)[1:]
     monkeypatch.setattr(bnn, "BATCH", 7)
-    torch.testing.assert_close(bnn.sweep(q, counts), whole)
+    torch.testing.assert_close(bnn.elbo_gradient(q, counts)[1:], whole)
 
 
 def test_data_taken_in_stages_and_minibatches_all_count(monkeypatch):
-    monkeypatch.setattr(prefit, "FIRST_POINTS", 250)
-    monkeypatch.setattr(prefit, "BATCH", 200)
+    monkeypatch.setattr(map_prefit, "FIRST_STAGE", 250)
+    monkeypatch.setattr(map_prefit, "JACOBIAN_BATCH", 200)
+    monkeypatch.setattr(map_prefit, "LIKELIHOOD_BATCH", 1600)
     x = np.linspace(0, 1, 2000)
     truth = 0.5 + 0.4 * np.sin(5 * x)
     k = np.random.default_rng(1).binomial(20, truth)

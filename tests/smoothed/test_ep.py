@@ -9,7 +9,7 @@ from scipy.special import log_ndtr, ndtr, ndtri
 from kit import KitError
 from kit.smoothed import Dataset, fit
 from kit.smoothed.learners import ep
-from kit.smoothed.learners.variational import Counts
+from kit.smoothed.learners.likelihood import Counts
 
 
 def tilted(k, n, m, v):
@@ -20,7 +20,7 @@ def tilted(k, n, m, v):
 
 def kernel(surface):
     x = torch.tensor(surface.data.points)
-    return surface.posterior.prior.forward(x, x).detach().numpy()
+    return surface.posterior.kernel(x, x).numpy()
 
 
 @given(st.booleans(), st.floats(-6, 6), st.floats(-8, 1.3))
@@ -97,13 +97,13 @@ def test_updating_all_sites_at_once_ends_where_the_textbook_does():
     m, v = surface.latent(x)
     assert (m - mean) / np.sqrt(variance) == pytest.approx(0, abs=0.02)
 
-    # The doubt about the warp is as if the kernel had JJᵀ added, for the same sites.
+    # Hyperparameter uncertainty is as if the kernel had JJᵀ added, for the same sites.
     process = surface.posterior
-    J = process.prior.sway(process.x, process.x, process.alpha).detach().numpy()
+    J = process.kernel.jacobian(process.x, process.x, process.alpha).numpy()
     K = kernel(surface) + J @ J.T
     widened = K - K @ np.linalg.solve(K + np.diag(process.noise.numpy()), K)
     assert v == pytest.approx(widened.diagonal(), rel=1e-3)
-    process.sway = None
+    process.whitened_jacobian = None
     assert surface.latent(x)[1] == pytest.approx(variance, rel=0.04)
 
 

@@ -7,7 +7,8 @@ from scipy.special import expit
 from torch.overrides import TorchFunctionMode
 
 from kit.smoothed import Dataset, fit
-from kit.smoothed.learners import minibatch, svgp, variational
+from kit.smoothed.learners import likelihood, svgp
+from kit.smoothed.learners.gp import _minibatch, sparse_posterior
 
 CPU = torch.device("cpu")
 X = np.random.default_rng(0).uniform(0.1, 2, (12_000, 2))
@@ -18,7 +19,7 @@ DATA = Dataset(["a", "b"], X, np.random.default_rng(1).binomial(10, TRUTH), 10)
 @pytest.fixture
 def shortcuts(monkeypatch):
     monkeypatch.setattr(svgp, "FEW_INDUCING", 0)
-    monkeypatch.setattr(svgp, "KEPT_FEATURES", 0)
+    monkeypatch.setattr(svgp, "MAX_KEPT_FEATURES", 0)
 
 
 def start(data):
@@ -27,14 +28,18 @@ def start(data):
     return svgp.shuffled(data, CPU, np.random.default_rng(0)), fit(few, rng=0).posterior
 
 
-@pytest.mark.parametrize("truth", [TRUTH, expit(40 * (X[:, 0] - 1))], ids=["a slope", "a cliff"])
+@pytest.mark.parametrize(
+    "truth", [TRUTH, expit(40 * (X[:, 0] - 1))], ids=["a slope", "a steep rise"]
+)
 def test_minibatch_passes_end_where_exact_steps_do(truth):
     rng = np.random.default_rng(1)
     counts, last = start(Dataset(DATA.names, X, rng.binomial(10, truth), 10))
-    quick, exact = (svgp.begin(last.prior, last, counts, 60) for _ in range(2))
-    passes = len(list(minibatch.passes(quick, last, counts, rng, tolerance=0.1)))
-    variational.settle(exact, counts, svgp.sites_from(last, counts), tolerance=0.05)
-    assert passes < minibatch.MAX_PASSES
+    quick, exact = (svgp.untrained(last.kernel, last, counts, 60) for _ in range(2))
+    passes = len(list(_minibatch.passes(quick, last, counts, rng, tolerance=0.1)))
+    sparse_posterior.natural_gradient_ascent(
+        exact, counts, svgp.sites_from(last, counts), tolerance=0.05
+    )
+    assert passes < _minibatch.MAX_PASSES
     where = X[abs(truth - 0.5) < 0.49]
     (m, v), (exact_m, exact_v) = quick.latent(where), exact.latent(where)
     assert np.mean((m - exact_m) ** 2 / exact_v) < 0.3**2
@@ -44,15 +49,15 @@ def test_minibatch_passes_end_where_exact_steps_do(truth):
 def test_features_worked_out_afresh_give_the_same_fit(monkeypatch):
     counts, model = start(DATA)
     sites = svgp.sites_from(model, counts)
-    variational.settle(model, counts, sites, tolerance=1)
+    sparse_posterior.natural_gradient_ascent(model, counts, sites, tolerance=1)
     kept = model.u
-    monkeypatch.setattr(variational, "KEPT_FEATURES", 0)
-    monkeypatch.setattr(variational, "GPU_BATCH", 5_000)
-    variational.settle(model, counts, sites, tolerance=1)
+    monkeypatch.setattr(sparse_posterior, "MAX_KEPT_FEATURES", 0)
+    monkeypatch.setattr(likelihood, "QUADRATURE_BATCH", 5_000)
+    sparse_posterior.natural_gradient_ascent(model, counts, sites, tolerance=1)
     torch.testing.assert_close(model.u, kept)
 
 
-class Customs(TorchFunctionMode):
+class AsOnACard(TorchFunctionMode):
     """Treats every tensor as if it were on a card, from which only `.cpu()` brings it back."""
 
     def __init__(self):
@@ -73,7 +78,7 @@ class Customs(TorchFunctionMode):
 
 def test_a_minibatch_fit_is_accurate_and_keeps_to_its_device(shortcuts):
     """With "meta" as the default, a tensor made without a device would break the fit."""
-    with torch.device("meta"), Customs():
+    with torch.device("meta"), AsOnACard():
         model = svgp.train(DATA, CPU, np.random.default_rng(1), lambda *_: None)
         m, v = svgp.restore(DATA, model.arrays(), CPU).latent(X)
     error = m - torch.special.ndtri(torch.tensor(TRUTH)).numpy()
@@ -83,14 +88,14 @@ def test_a_minibatch_fit_is_accurate_and_keeps_to_its_device(shortcuts):
 
 def test_a_pass_never_waits_for_the_card_and_holds_one_minibatch_at_a_time():
     counts, last = start(DATA)
-    model, rng = svgp.begin(last.prior, last, counts, 60), np.random.default_rng(0)
+    model, rng = svgp.untrained(last.kernel, last, counts, 60), np.random.default_rng(0)
     model.batch = 100
-    u, nearby = 0 * model.L[0], 0.01 + 0 * model.L[0]
-    with Customs() as customs:
-        _, curvatures, _, variances = minibatch.survey(model, counts, u, nearby)
-        minibatch.sampled_precision(model, counts.x, curvatures, variances, rng)
-    assert customs.waits == 0
-    assert customs.largest <= 3 * len(X)
+    u, inducing_variances = 0 * model.L[0], 0.01 + 0 * model.L[0]
+    with AsOnACard() as card:
+        _, curvatures, _, variances = _minibatch.derivatives(model, counts, u, inducing_variances)
+        _minibatch.sampled_precision(model, counts.x, curvatures, variances, rng)
+    assert card.waits == 0
+    assert card.largest <= 3 * len(X)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")

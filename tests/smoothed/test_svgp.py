@@ -1,4 +1,8 @@
 import math
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
 
 import gpytorch
 import numpy as np
@@ -13,9 +17,11 @@ from threadpoolctl import threadpool_info
 import kit
 from kit import KitError
 from kit.smoothed import Dataset, fit, sample
-from kit.smoothed.learners import hyperparameters, variational
-from kit.smoothed.learners.kernel import LEVEL, Kernel, Warp
-from kit.smoothed.learners.overdispersion import roughness
+from kit.smoothed.learners import likelihood
+from kit.smoothed.learners.gp import hyperparameters
+from kit.smoothed.learners.gp.kernel import CONSTANT, HARMONICS, Kernel, hyperprior, warp
+from kit.smoothed.learners.gp.sparse_posterior import SparseGP
+from kit.smoothed.learners.overdispersion import estimate_overdispersion
 
 BETAS, GAMMAS = {"beta": (0.005, 0.3)}, {"gamma": (0.005, 0.2)}
 
@@ -99,8 +105,8 @@ UNIT = np.linspace(0, 1, 400)
         (lambda x: 0.5 + 0.1 * np.sin(1e6 * x**2), UNIT, 50, 0.35),
     ],
     ids=[
-        "never", "always", "one run each", "unequal runs", "many runs", "many points", "a cliff",
-        "a step", "the most runs allowed",
+        "never", "always", "one run each", "unequal runs", "many runs", "many points",
+        "a steep rise", "a step", "the most runs allowed",
         "eight decades", "fine detail", "detail finer than the grid",
     ],
 )  # fmt: skip
@@ -111,7 +117,7 @@ def test_intervals_cover_awkward_functions(function, x, runs, most_width):
     assert width <= most_width
 
 
-def test_intervals_allow_for_a_warp_and_tilt_that_do_most_of_the_fitting():
+def test_intervals_allow_for_a_warp_and_shear_that_do_most_of_the_fitting():
     x = np.random.default_rng(0).uniform(0.1, 2, (300, 2))
     truth, results = expit(2 * np.log(x[:, 0] / x[:, 1])), []
     for seed in range(8):
@@ -136,24 +142,82 @@ class BinomialProbit(gpytorch.likelihoods._OneDimensionalLikelihood):
 def test_the_closed_form_step_is_gpytorchs_natural_gradient_step():
     data = counts_of(wave, np.linspace(0, 1, 60), 30)
     x, k = torch.tensor(data.points), torch.tensor(data.successes, dtype=torch.float64)
-    counts = variational.Counts(x, k, 30 - k)
-    ours, stock = (
-        variational.SparseGP(Kernel(x.new_tensor([[0, 1, 100]])), x[::8]) for _ in range(2)
-    )
-    for model in ours, stock:
-        model.condition(model.features(x), variational.first_sites(counts))
+    counts = likelihood.Counts(x, k, 30 - k)
+    ours = SparseGP(Kernel.typical(x.new_tensor([[0, 1, 100]])), x[::8])
+    ours.condition(ours.features(x), likelihood.initial_sites(counts))
+    stock = ours.to_gpytorch().train()
 
     elbo = gpytorch.mlls.VariationalELBO(BinomialProbit().double(), stock, num_data=60)
-    (-elbo(stock(x), k)).backward()
+    per_point = elbo(stock(x), k)
+    assert 60 * per_point.item() == pytest.approx(ours.elbo(counts), rel=1e-6)
+    (-per_point).backward()
     gpytorch.optim.NGD(stock.variational_parameters(), num_data=60, lr=1).step()
-    ours.condition(ours.features(x), variational.best_sites(counts, *ours.moments(x)))
+    ours.condition(ours.features(x), likelihood.variational_sites(counts, *ours.moments(x)))
 
-    torch.testing.assert_close(ours.q.natural_vec, stock.q.natural_vec, rtol=1e-4, atol=1e-4)
-    torch.testing.assert_close(ours.q.natural_mat, stock.q.natural_mat, rtol=1e-4, atol=1e-4)
-    belief = ours.eval()(x)
-    torch.testing.assert_close(
-        ours.moments(x), (belief.mean, belief.variance), rtol=1e-4, atol=1e-7
-    )
+    natural_vec, natural_mat = stock.variational_parameters()
+    torch.testing.assert_close(ours.shift, natural_vec, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(-ours.precision / 2, natural_mat, rtol=1e-4, atol=1e-4)
+    g = ours.to_gpytorch()(x)
+    torch.testing.assert_close(ours.moments(x), (g.mean, g.variance), rtol=1e-4, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "runs", "overdispersion"),
+    [(1, 30, 0), (1, 10**7, 0), (1, 30, 0.3), (2, 30, 0), (3, 30, 0.01)],
+)
+def test_gpytorch_gives_the_same_mean_and_variance(parameters, runs, overdispersion):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0.1, 1, (300, parameters))
+    successes = rng.binomial(runs, wave(x.prod(axis=1)))
+    posterior = fit(Dataset(list("abc"[:parameters]), x, successes, runs), rng=1).posterior
+    posterior.overdispersion = overdispersion
+    at = rng.uniform(0, 1.2, (50, parameters))
+    mean, variance = posterior.latent(at)
+
+    model = posterior.to_gpytorch()
+    g = model(torch.tensor(at))
+    assert isinstance(model, gpytorch.models.ApproximateGP)
+    assert g.mean.tolist() == pytest.approx(mean, abs=1e-6)
+    assert g.variance.tolist() == pytest.approx(variance, rel=1e-6, abs=2e-8)
+
+
+def test_the_gpytorch_model_is_a_copy_that_can_be_trained(surface):
+    before, state = surface.latent(UNIT), torch.get_rng_state()
+    with torch.inference_mode():
+        model = surface.posterior.to_gpytorch().train()
+    model(torch.tensor(UNIT[:, None])).mean.sum().backward()
+    assert all(parameter.grad is not None for parameter in model.features.parameters())
+    for tensor in model.state_dict().values():
+        tensor.zero_()
+    assert np.array_equal(surface.latent(UNIT), before)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_fitting_needs_no_gpytorch():
+    program = """
+import sys
+from kit import smoothed
+for method in "svgp", "ep", "bnn":
+    smoothed.fit(smoothed.Dataset(["x"], [1, 2], [3, 7], 10), method=method).predict([1.5])
+assert "gpytorch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=Path(kit.__path__[0]).parent, check=True)
+
+
+def test_the_jacobian_in_the_warp_and_shear_is_the_one_that_autograd_finds():
+    rng = np.random.default_rng(0)
+    x, centres = torch.tensor(rng.random((2, 9, 2)))
+    weights, ranges = torch.tensor(rng.normal(size=9)), x.new_tensor([[0, 1, 100]] * 2)
+    mean, deviation = hyperprior(ranges)
+    vector = mean + torch.tensor(rng.normal(size=len(mean)))
+    kernel = replace(Kernel.typical(ranges), isotropy=0.1).with_hyperparameters(vector)
+
+    def g(vector):
+        moved = kernel.with_hyperparameters(vector).embed(x)
+        return kernel.covariance(moved, kernel.embed(centres)) @ weights
+
+    expected = (torch.autograd.functional.jacobian(g, vector) * deviation)[:, 3:]
+    torch.testing.assert_close(kernel.jacobian(x, centres, weights), expected, rtol=0, atol=1e-3)
 
 
 def test_a_prediction_does_not_depend_on_its_company_or_on_later_fits(surface):
@@ -209,7 +273,7 @@ def test_an_interrupted_fit_leaves_nothing_behind(surface):
 
 def test_the_elbo_is_just_below_the_log_evidence():
     surface = fit(Dataset(["x"], [2.0], [3], 10))
-    spread = math.sqrt(LEVEL + surface.posterior.prior.log_scale.exp())
+    spread = math.sqrt(CONSTANT + surface.posterior.kernel.hyperparameters.log_scale.exp())
     evidence, _ = quad(lambda g: binom.pmf(3, 10, norm.cdf(g)) * norm.pdf(g, 0, spread), -9, 9)
     assert math.log(evidence) - 0.01 < surface.history[-1] < math.log(evidence)
 
@@ -227,22 +291,22 @@ def test_a_constant_column_changes_little(surface):
     assert wider.predict(x).mean == pytest.approx(surface.predict(x[:, 0]).mean, abs=0.005)
 
 
-def test_an_error_that_neighbours_share_is_measured_from_single_runs():
+def test_overdispersion_that_neighbours_share_is_measured_from_single_runs():
     rng = np.random.default_rng(0)
     x = torch.tensor(rng.random((40_000, 1)))
     g = 0.1 * (300 * x[:, 0]).sin()
     k = torch.tensor(rng.binomial(1, norm.cdf(g)), dtype=torch.float64)
-    counts = variational.Counts(x, k, 1 - k)
-    assert roughness(counts, 0 * g, x) == pytest.approx(float(g.var()), rel=0.5)
-    assert roughness(counts, g, x) == 0
+    counts = likelihood.Counts(x, k, 1 - k)
+    assert estimate_overdispersion(counts, 0 * g, x) == pytest.approx(float(g.var()), rel=0.5)
+    assert estimate_overdispersion(counts, g, x) == 0
 
 
 def test_the_evidence_for_another_kernel_is_that_of_gaussian_regression():
     rng = np.random.default_rng(0)
     x, y = torch.tensor(rng.random((12, 2))), torch.tensor(rng.normal(size=12))
     precision, ranges = torch.tensor(rng.uniform(1, 9, 12)), x.new_tensor([[0, 1, 100]] * 2)
-    model = variational.SparseGP(Kernel(ranges), x)
-    model.condition(model.features(x), variational.Sites(precision, precision * y))
+    model = SparseGP(Kernel.typical(ranges), x)
+    model.condition(model.features(x), likelihood.Sites(precision, precision * y))
     gaps = []
     for seed in range(3):
         F = torch.tensor(np.random.default_rng(seed).normal(size=(12, 20)))
@@ -258,11 +322,10 @@ def test_the_evidence_for_another_kernel_is_that_of_gaussian_regression():
 
 def test_a_warp_keeps_the_order_and_the_ends_whatever_it_learns():
     rng, x = np.random.default_rng(0), torch.linspace(0.01, 50, 500, dtype=torch.float64)[:, None]
-    warp = Warp(x.new_tensor([[0.01, 49.99, 4999]])).requires_grad_(False)
+    ranges = x.new_tensor([[0.01, 49.99, 4999]])
     for _ in range(50):
-        for numbers in warp.parameters():
-            numbers.copy_(torch.tensor(rng.uniform(-7, 7, numbers.shape)))
-        w = warp(x)[:, 0]
+        power, harmonics = (torch.tensor(rng.uniform(-7, 7, size)) for size in (1, (HARMONICS, 1)))
+        w = warp(x, ranges, power, harmonics)[:, 0]
         assert (w.diff() > 0).all()
         assert w[[0, -1]].tolist() == pytest.approx([-1, 1])
 
@@ -287,8 +350,8 @@ def test_no_direction_is_ruled_out_and_a_saved_fit_remembers_that(method, tmp_pa
     x = rng.random((150, 3))
     data = Dataset(["a", "b", "c"], x, rng.binomial(500, 0.1 + 0.8 * x[:, 0]), 500)
     surface = fit(data, method=method, rng=1)
-    along = surface.posterior.prior.place(torch.tensor(np.r_[[[0.5] * 3], 0.5 + 0.1 * np.eye(3)]))
-    stretches = np.linalg.svd((along[1:] - along[0]).detach().numpy())[1]
+    along = surface.posterior.kernel.embed(torch.tensor(np.r_[[[0.5] * 3], 0.5 + 0.1 * np.eye(3)]))
+    stretches = np.linalg.svd((along[1:] - along[0]).numpy())[1]
     assert stretches.min() > 0.04 * stretches.max()
     surface.save(tmp_path / "surface.npz")
     assert np.allclose(kit.load(tmp_path / "surface.npz").latent(x), surface.latent(x), rtol=1e-9)

@@ -9,7 +9,7 @@ from scipy.stats import binom, norm
 from kit import ctmc, smoothed
 from kit.smoothed import textbook
 from kit.smoothed import textbook_synthesis as synthesis
-from kit.smoothed.learners import ep, variational
+from kit.smoothed.learners import ep, likelihood
 
 X, AT = np.linspace(0, 1, 8), np.linspace(0, 1, 5)
 COUNTS = [(1, 5), (0, 20), (200, 1000), (50, 50)]
@@ -20,23 +20,35 @@ def tensors(*columns):
     return [torch.tensor(np.atleast_1d(column), dtype=torch.float64) for column in columns]
 
 
+class Dense:
+    """A GPyTorch kernel of unit variance, called as the kit calls its own."""
+
+    variance = 1
+
+    def __init__(self, kernel):
+        self.kernel = kernel
+
+    def __call__(self, x1, x2):
+        return self.kernel.forward(x1, x2)
+
+
 def rbf(length):
-    prior = RBFKernel().double().requires_grad_(False)
-    prior.lengthscale = length
-    return prior
+    kernel = RBFKernel().double().requires_grad_(False)
+    kernel.lengthscale = length
+    return Dense(kernel)
 
 
 def test_conditioning_is_the_full_process():
     y, s = np.random.default_rng(0).random((2, 8))
-    process = ep.FullGP(rbf(0.2), *tensors(X[:, None]), variational.Sites(*tensors(1 / s, y / s)))
+    process = ep.FullGP(rbf(0.2), *tensors(X[:, None]), likelihood.Sites(*tensors(1 / s, y / s)))
     found = textbook.condition(X, y, s, AT, 0.2)
     assert np.array(found) == pytest.approx(np.array(process.latent(AT[:, None])), abs=1e-6)
 
 
 def test_sweeps_in_turn_settle_where_parallel_ones_do():
     k = np.array([0, 0, 3, 9, 20, 17, 8, 1])
-    counts = variational.Counts(*tensors(X[:, None], k, 20 - k))
-    process = ep.propagate(rbf(0.2), counts, variational.first_sites(counts), lambda *_: None)
+    counts = likelihood.Counts(*tensors(X[:, None], k, 20 - k))
+    process = ep.propagate(rbf(0.2), counts, likelihood.initial_sites(counts), lambda *_: None)
     m, v = textbook.condition(X, *textbook.expectation_propagation(X, k, 20, 0.2), AT, 0.2)
     tuned_m, tuned_v = process.latent(AT[:, None])
     assert (abs(m - tuned_m) < ep.TOLERANCE * np.sqrt(v)).all()
@@ -45,12 +57,16 @@ def test_sweeps_in_turn_settle_where_parallel_ones_do():
 
 @pytest.mark.parametrize(("k", "n"), COUNTS)
 def test_the_elbo_and_its_step_are_those_of_the_sparse_process(k, n):
-    m, v, counts = -0.4, 0.3, variational.Counts(*tensors(0, k, n - k))
-    fit = variational.expected_fit(counts, *tensors(m, v)) + binom.logpmf(k, n, 0.5) + n * np.log(2)
+    m, v, counts = -0.4, 0.3, likelihood.Counts(*tensors(0, k, n - k))
+    fit = (
+        likelihood.expected_log_likelihood(counts, *tensors(m, v))
+        + binom.logpmf(k, n, 0.5)
+        + n * np.log(2)
+    )
     q, prior = (torch.distributions.Normal(*tensors(*it)) for it in [(m, v**0.5), (0, 1)])
     kl = torch.distributions.kl_divergence(q, prior)
     assert textbook.gaussian_elbo(m, v, k, n) == pytest.approx(float(fit - kl))
-    precision, shift = map(float, variational.best_sites(counts, *tensors(m, v)))
+    precision, shift = map(float, likelihood.variational_sites(counts, *tensors(m, v)))
     expected = shift / (1 + precision), 1 / (1 + precision)
     assert textbook.natural_step(m, v, k, n, rate=1) == pytest.approx(expected, abs=1e-4)
 

@@ -1,4 +1,4 @@
-"""A small neural network for g, and its slope in each of its weights.
+"""A small multilayer perceptron for g, and its Jacobian in its weights, by back-propagation.
 
     g(θ; w) = W₃ tanh(W₂ tanh(W₁ h(θ))),   w ~ Normal(0, scales²)
 
@@ -13,65 +13,81 @@ import numpy as np
 import torch
 from torch import Tensor
 
+OUTPUT_SCALE = 2.0  # g is then mostly within ±4, where Φ runs from 0.00003 to 0.99997
+OUTPUT_SHRINKAGE = 10  # training starts near P = 1/2, where the likelihood is gentle
+
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    spans: Tensor  # (parameters, 3), as from `prior.spans`
-    width: int
-    weights: Tensor  # the three layers, end to end
+class Perceptron:
+    """Calling it on (points, parameters) gives g at each point."""
+
+    ranges: Tensor  # the data's `range_table`
+    width: int  # units in each of the two hidden layers
+    weights: Tensor  # the three layers end to end, each with its biases as its last row
     scales: Tensor  # the prior's standard deviation for each weight
 
     def __call__(self, x: Tensor) -> Tensor:
-        return self._layers(x)[2]
+        _, g = self._forward(x)
+        return g
 
-    def tangent(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """g at each point, and its slope in each weight: (points,) and (points, weights)."""
-        inputs, (_, W2, W3), g = self._layers(x)
-        second = W3[:-1, 0] * (1 - inputs[2][:, :-1].square())  # back-propagation
-        first = second @ W2[:-1].T * (1 - inputs[1][:, :-1].square())
-        pairs = zip(inputs, (first, second, torch.ones_like(g[:, None])), strict=True)
-        return g, torch.cat([(h[:, :, None] * slope[:, None]).flatten(1) for h, slope in pairs], 1)
+    def linearise(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """g at each point, and its Jacobian in the weights: (points,) and (points, weights)."""
+        (h1, h2, h3), g = self._forward(x)
+        _, W2, W3 = self.layers(self.weights)
+        # The slopes of g in each hidden unit's total input. That of tanh is 1 − tanh².
+        second = W3[:-1] * (1 - h3[:, :-1].square())
+        first = second @ W2[:-1].T * (1 - h2[:, :-1].square())
+        in_W1 = h1[:, :, None] * first[:, None]
+        in_W2 = h2[:, :, None] * second[:, None]
+        return g, torch.cat([in_W1.flatten(1), in_W2.flatten(1), h3], 1)
 
-    def _layers(self, x: Tensor) -> tuple[list[Tensor], list[Tensor], Tensor]:
-        """Each layer's input and matrix, and the last one's output."""
-        rows = 2 * len(self.spans) + 1
-        hidden, last = self.weights.split([len(self.weights) - self.width - 1, self.width + 1])
-        hidden = hidden.view(rows + self.width + 1, self.width)
-        matrices = [hidden[:rows], hidden[rows:], last[:, None]]
-        inputs = [_with_ones(positions(x, self.spans))]
-        for W in matrices[:2]:
-            inputs.append(_with_ones((inputs[-1] @ W).tanh()))
-        return inputs, matrices, inputs[2] @ last
+    def layers(self, vector: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """A vector with an entry for each weight, as views in the shapes of W₁, W₂ and W₃."""
+        inputs, units = 2 * len(self.ranges) + 1, self.width + 1  # each counts the bias
+        W1, W2, W3 = vector.split([inputs * self.width, units * self.width, units])
+        return W1.view(inputs, self.width), W2.view(units, self.width), W3
+
+    def _forward(self, x: Tensor) -> tuple[tuple[Tensor, Tensor, Tensor], Tensor]:
+        """Each layer's input, and the last one's output."""
+        W1, W2, W3 = self.layers(self.weights)
+        h1 = _with_ones(scaled_inputs(x, self.ranges))
+        h2 = _with_ones((h1 @ W1).tanh())
+        h3 = _with_ones((h2 @ W2).tanh())
+        return (h1, h2, h3), h3 @ W3
 
 
-def positions(x: Tensor, spans: Tensor) -> Tensor:
-    """Where x lies in each range, from −1 to 1, on a linear and then on a logarithmic scale."""
-    low, width, c = spans.T
-    inside = (u := (x - low) / width).clamp(0, 1)
+def scaled_inputs(x: Tensor, ranges: Tensor) -> Tensor:
+    """h(θ): where x lies in each range, from −1 to 1, on a linear and then a logarithmic scale."""
+    low, width, c = ranges.T
+    u = (x - low) / width
+    inside = u.clamp(0, 1)
     logarithmic = (c * inside).log1p() / c.log1p() + u - inside  # a straight line beyond the range
     return 2 * torch.cat([u, logarithmic], 1) - 1
 
 
-def _with_ones(h: Tensor) -> Tensor:
-    return torch.nn.functional.pad(h, (0, 1), value=1.0)
-
-
-def draw(
-    spans: Tensor, x: Tensor, width: int, sharpness: float, rng: np.random.Generator
-) -> Network:
-    """Random first weights. The greater the `sharpness`, the finer the detail that is plausible.
+def initial_network(
+    ranges: Tensor, x: Tensor, width: int, input_scale: float, rng: np.random.Generator
+) -> Perceptron:
+    """Weights drawn from the prior. A greater `input_scale` makes finer detail plausible.
 
     Each unit of the first layer starts steepest at one of the points `x`, so that none is idle.
     """
-    d = len(spans)
-    first = [sharpness / math.sqrt(d)] * 2 * d + [sharpness]
+    d = len(ranges)
+    # For each layer, the scales of the weights from each input and then of the biases.
+    first = [input_scale / math.sqrt(d)] * 2 * d + [input_scale]
     second = [1 / math.sqrt(width)] * width + [1.0]
-    third = [2 / math.sqrt(width)] * width + [2.0]
+    third = [OUTPUT_SCALE / math.sqrt(width)] * width + [OUTPUT_SCALE]
     scales = np.append(np.repeat(first + second, width), third)
-    weights = spans.new_tensor(rng.normal(0, scales))
-    W1 = weights[: len(first) * width].view(-1, width)
-    ranks = (np.arange(width) + rng.random(width)) / width * len(x)
+    weights = ranges.new_tensor(rng.normal(0, scales))
+    network = Perceptron(ranges, width, weights, ranges.new_tensor(scales))
+
+    W1, _, W3 = network.layers(weights)
+    ranks = (np.arange(width) + rng.random(width)) / width * len(x)  # spread along one parameter
     centres = x[x[:, 0].argsort()[ranks.astype(int).tolist()]]
-    W1[-1] = -(positions(centres, spans).T * W1[:-1]).sum(0)
-    weights[-width - 1 :] /= 10  # start near P = 1/2, where the likelihood is gentle
-    return Network(spans, width, weights, spans.new_tensor(scales))
+    W1[-1] = -(scaled_inputs(centres, ranges).T * W1[:-1]).sum(0)
+    W3 /= OUTPUT_SHRINKAGE
+    return network
+
+
+def _with_ones(h: Tensor) -> Tensor:
+    return torch.nn.functional.pad(h, (0, 1), value=1.0)

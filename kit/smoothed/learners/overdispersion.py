@@ -1,8 +1,9 @@
-"""Measuring whatever in g is too fine for a fit to follow. Usually there is nothing.
+"""Overdispersion: variance in the counts beyond what the fit and binomial noise explain.
 
-Such detail shows as counts that scatter about the fit more than binomial noise allows, which is
-Pearson's test. A small error that neighbours share shows only when their counts are added up, so
-the test is repeated on ever larger blocks. Leaving it out would make the intervals overconfident.
+Usually there is none. It comes from detail in g that is too fine for the fit to follow, and leaving
+it out would make the intervals overconfident. We treat it as a random effect of variance ρ in g,
+and estimate ρ by the method of moments from Pearson's residuals. A small error that neighbours
+share shows only when their counts are added up, so that is done on ever larger blocks of them.
 """
 
 import math
@@ -13,31 +14,44 @@ from scipy.spatial import KDTree
 from scipy.special import ndtr
 from torch import Tensor
 
-from kit.smoothed.learners.variational import Counts
+from kit.smoothed.learners.likelihood import Counts
 from kit.smoothed.ranges import Array
 
-FEWEST_BLOCKS = 16
-CLEARLY = 3  # standard deviations. At 2, one smooth function in ten would be taken for rough.
+MIN_BLOCKS = 16  # fewer residuals say too little about their variance
+MIN_NOISE = 0.5  # a count with less binomial variance than this is far from Gaussian
+SIGNIFICANCE = 3  # standard deviations. At 2, one smooth function in ten would fail the test.
 
 
-def roughness(counts: Counts, mean: Tensor, places: Tensor) -> float:
-    """The variance of g about the fitted `mean`. Blocks join points with similar `places`."""
-    k, rest, g = torch.stack([counts.successes, counts.failures, mean]).cpu().numpy()
-    runs, p, slope = k + rest, ndtr(g), np.exp(-(g**2) / 2) / math.sqrt(2 * math.pi)
-    terms = np.array([k - runs * p, runs * p * (1 - p), runs * slope, runs * slope**2])
-    found = _excess(*terms)
-    tree = KDTree(places.cpu().numpy(), leafsize=2)
+def estimate_overdispersion(counts: Counts, mean: Tensor, coordinates: Tensor) -> float:
+    """ρ, the variance of g about the fitted `mean`. Blocks join points with near `coordinates`."""
+    successes, runs, g = torch.stack([counts.successes, counts.runs, mean]).cpu().numpy()
+    p = ndtr(g)
+    slope = np.exp(-(g**2) / 2) / math.sqrt(2 * math.pi)
+    terms = np.array([successes - runs * p, runs * p * (1 - p), runs * slope, runs * slope**2])
+    largest = _moment_estimate(*terms)
+    tree = KDTree(coordinates.cpu().numpy(), leafsize=2)
     terms = terms[:, tree.indices]  # a tree's order keeps neighbours together
-    while (blocks := terms.shape[1] // 2) >= FEWEST_BLOCKS:
+    while (blocks := terms.shape[1] // 2) >= MIN_BLOCKS:
         terms = terms[:, : 2 * blocks].reshape(-1, blocks, 2).sum(2)
-        found = max(found, _excess(*terms))
-    return found
+        largest = max(largest, _moment_estimate(*terms))
+    return largest
 
 
-def _excess(residual: Array, noise: Array, pull: Array, own: Array) -> float:
-    """The variance ρ for which E[residual²] = noise + ρ·(pull² − own), if it is clearly above 0."""
-    usable = noise > 0.5
+def overdispersed(mean: Tensor, variance: Tensor, rho: float) -> tuple[Array, Array]:
+    """The moments of √(1 + ρ)·g + Normal(0, ρ). Its expected probability is that of g."""
+    m, v = mean.cpu().numpy(), variance.cpu().numpy()
+    return m * math.sqrt(1 + rho), v + rho * (1 + v)
+
+
+def _moment_estimate(residual: Array, noise: Array, slopes: Array, squares: Array) -> float:
+    """The ρ for which E[residual²] = noise + ρ·(slopes² − squares), or 0 if it is not significant.
+
+    Each argument is a sum over the runs of each block: of the outcome less its probability p, of
+    p(1 − p), of the slope of p in g, and of that slope's square.
+    """
+    usable = noise > MIN_NOISE
     excess = np.sum(residual[usable] ** 2 / noise[usable] - 1)
-    information = np.sum((pull**2 - own)[usable] / noise[usable])
-    clear = excess > CLEARLY * math.sqrt(np.sum(2 + 1 / noise[usable]))
-    return float(excess / information) if clear else 0.0
+    standard_deviation = math.sqrt(np.sum(2 + 1 / noise[usable]))
+    if excess <= SIGNIFICANCE * standard_deviation:
+        return 0.0
+    return float(excess / np.sum((slopes**2 - squares)[usable] / noise[usable]))

@@ -1,0 +1,1 @@
+"""The parts of the kit's own Gaussian process: its kernel, hyperparameters and sparse posterior."""
