@@ -1,4 +1,4 @@
-"""The ranges of some parameters as a box, and ways to scatter points in it."""
+"""The ranges of some parameters as a box, and the map from the unit cube into it."""
 
 from collections.abc import Mapping
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from kit.smoothed.ranges import Array, Range
 from kit.smoothed.sweeps.designs import unit_design
+
+POINTS_PER_END = 100  # with several parameters, one point in so many is moved onto each face
 
 
 class Box:
@@ -26,7 +28,7 @@ class Box:
 
     def by_decade(self, unit: Array) -> Array:
         """The same, but even in the logarithm of each range that spans decades."""
-        columns = [side.at(unit[:, i], float(side.wide)) for i, side in enumerate(self.sides)]
+        columns = [side.at(unit[:, i], 1 if side.wide else 0) for i, side in enumerate(self.sides)]
         return np.column_stack(columns)
 
     def design(self, kind: str, points: int, rng: np.random.Generator) -> Array:
@@ -35,9 +37,12 @@ class Box:
         if kind == "grid":
             return self.by_volume(unit)
         # At an end of its range a rate may stop its reaction, and only runs right there show it.
-        at_each_end = min(points // 2, 1 if len(self.sides) == 1 else max(points // 100, 1))
+        wanted = 1 if len(self.sides) == 1 else max(points // POINTS_PER_END, 1)
+        at_each_end = min(wanted, points // 2)
         for column, side in zip(unit.T, self.sides, strict=True):
+            # A Latin hypercube on a linear scale keeps its one point in each slice.
             if side.log_share or (kind == "sobol" and not side.step):
                 order = column.argsort()
-                column[order[:at_each_end]], column[order[points - at_each_end :]] = 0, 1
+                column[order[:at_each_end]] = 0
+                column[order[points - at_each_end :]] = 1
         return np.column_stack([side.at(unit[:, i]) for i, side in enumerate(self.sides)])

@@ -1,4 +1,8 @@
-"""The values that a parameter may take, and the scale on which they are near to one another."""
+"""The values that a parameter may take, and the scale on which they are near to one another.
+
+That scale is a mixture of a linear and a logarithmic one. A design that is even on it is part
+uniform and part log-uniform.
+"""
 
 import math
 from typing import Any, Literal, Self, TypeAlias, get_args
@@ -14,12 +18,13 @@ Jumps: TypeAlias = Literal["none", "floor", "ceil", "unknown"]
 JUMPS = get_args(Jumps)
 STAIRS = {"floor": np.floor, "ceil": np.ceil}
 
-WIDE = 100  # a range whose ends are in this ratio is half measured in logarithms
-DEPTH = 1e-6  # a range from 0 has no lowest decade, so those under this share of it count as one
-SHALLOWEST = 1e-3  # and so do those under this value, if it is less
-SHARE_NEAR_ZERO = 0.125  # of such a range is measured in logarithms, as few have much to show there
-FUZZ = 1e-9  # a value this near to a whole number is taken for it, as in an initial count
-TABLE = 4_000  # rows, from which `position` is read backwards
+WIDE = 100  # a range whose ends are in this ratio spans decades
+SHARE_IF_WIDE = 0.5  # of such a range is measured in logarithms, so neither scale is neglected
+RELATIVE_OFFSET = 1e-6  # a range from 0 has no lowest decade: those under this share count as one
+MAX_OFFSET = 1e-3  # and so do those under this value, if it is less
+SHARE_NEAR_ZERO = 0.125  # of a range from 0 is in logarithms: few have much to show there
+TOLERANCE = 1e-9  # a value this near to a whole number is taken for it, as an initial count is
+TABLE_ROWS = 4_000  # from which `position` is read backwards, to better than a thousandth
 
 
 class Range(tuple[float, float]):
@@ -65,7 +70,7 @@ class Range(tuple[float, float]):
     @property
     def unit(self) -> float:
         """What a change is measured against: the width, or the size of a single value. Never 0."""
-        return self.high - self.low or abs(self.high) or 1.0
+        return (self.high - self.low) or abs(self.high) or 1.0
 
     @property
     def spacing(self) -> float:
@@ -74,12 +79,13 @@ class Range(tuple[float, float]):
 
     @property
     def whole(self) -> bool:
+        """Whether only whole numbers are sampled."""
         return self.step > 0 and self.scale == 1
 
     @property
     def offset(self) -> float:
         """What stands for the low end in a logarithm: the end itself, unless that is 0."""
-        return self.low or self.spacing or min(DEPTH * self.high, SHALLOWEST)
+        return self.low or self.spacing or min(RELATIVE_OFFSET * self.high, MAX_OFFSET)
 
     @property
     def wide(self) -> bool:
@@ -95,13 +101,15 @@ class Range(tuple[float, float]):
         as from 100 to 1,000. Even points would all but ignore the first of these.
         """
         if self.wide:
-            return 0.5
-        return SHARE_NEAR_ZERO if self.low == 0 < self.offset and not self.step else 0.0
+            return SHARE_IF_WIDE
+        if self.low == 0 and self.offset > 0 and not self.step:
+            return SHARE_NEAR_ZERO
+        return 0.0
 
     def position(self, x: ArrayLike, log_share: float | None = None) -> Array:
         """Where each value lies, from 0 to 1: partly by its difference, and partly by its ratio."""
         share = self.log_share if log_share is None else log_share
-        even = (np.clip(x, self.low, self.high) - self.low) / (self.high - self.low or 1)
+        even = (np.clip(x, self.low, self.high) - self.low) / self.unit
         if not share:
             return even
         return (1 - share) * even + share * self.logarithm(x) / self.logarithm(self.high)
@@ -116,9 +124,11 @@ class Range(tuple[float, float]):
         share = self.log_share if log_share is None else log_share
         if share:  # `position` has no inverse in closed form
             width = self.high - self.low
-            even = (np.geomspace(self.offset, self.offset + width, TABLE) - self.offset) / width
+            even = (
+                np.geomspace(self.offset, self.offset + width, TABLE_ROWS) - self.offset
+            ) / width
             even[[0, -1]] = 0, 1
-            mixed = (1 - share) * even + share * np.linspace(0, 1, TABLE)
+            mixed = (1 - share) * even + share * np.linspace(0, 1, TABLE_ROWS)
             position = np.interp(position, mixed, even)
         low, high = self.stair(self)
         spare = self.spacing / 2  # so that the end values get as much as the others
@@ -136,7 +146,7 @@ class Range(tuple[float, float]):
         if self.jumps not in STAIRS:
             return np.asarray(x, dtype=float)
         count = np.multiply(x, self.scale, dtype=float)
-        count = np.where(abs(count - count.round()) < FUZZ, count.round(), count)
+        count = np.where(abs(count - count.round()) < TOLERANCE, count.round(), count)
         return STAIRS[self.jumps](count) / self.scale
 
     def equivalent(self, x: ArrayLike) -> Array:
@@ -149,20 +159,22 @@ class Range(tuple[float, float]):
 
     def allows(self, x: Array) -> NDArray[np.bool_]:
         """Whether each value within the range is one that can be sampled, or stands for one."""
-        return abs(self.equivalent(x) - self.snapped(x)) <= FUZZ
+        return abs(self.equivalent(x) - self.snapped(x)) <= TOLERANCE
 
     def within(self, low: float, high: float) -> "Range | None":
         """The part of the range between these ends, or None if no allowed value is there."""
         low, high = max(low, self.low), min(high, self.high)
         if self.step > 1 or (self.step and self.jumps not in STAIRS):
             least, most = ((end * self.scale - self._first) / self.step for end in (low, high))
-            low = (self._first + self.step * math.ceil(least - FUZZ)) / self.scale
-            high = (self._first + self.step * math.floor(most + FUZZ)) / self.scale
+            low = (self._first + self.step * math.ceil(least - TOLERANCE)) / self.scale
+            high = (self._first + self.step * math.floor(most + TOLERANCE)) / self.scale
         return Range(low, high, self.step, self.jumps, self.scale) if low <= high else None
 
     def admitting(self, x: Array) -> "Range":
         """This range, but without its step if some of these values lie between the steps."""
-        return self if self.allows(x).all() else Range(*self, 0, self.jumps, self.scale)
+        return (
+            self if self.allows(x).all() else Range(self.low, self.high, 0, self.jumps, self.scale)
+        )
 
     def __or__(self, other: "Range") -> "Range":
         """The range that holds both. What one knows of steps and jumps is true of the other too."""
@@ -173,26 +185,30 @@ class Range(tuple[float, float]):
             return Range(low, high, jumps="unknown")
         if self.step and other.step:
             step = math.gcd(self.step, other.step, self._first - other._first)
+        elif self.step or other.step:  # the other's values may be whole, but need not keep to steps
+            step = 1
         else:
-            step = min(self.step + other.step, 1)
+            step = 0
         return Range(low, high, step, jumps.pop() if jumps else "none", known[0].scale)
 
     @property
     def _first(self) -> int:
         """The whole number from which the steps are counted."""
-        return math.floor(self.low * self.scale + FUZZ)
+        return math.floor(self.low * self.scale + TOLERANCE)
 
 
 def read_ranges(value: Any) -> dict[str, Range]:
     """What a user gave as `ranges`: for each name, a pair (low, high) or a `range`."""
-    pairs, given = arguments.ranges(value), arguments.mapping(value, "ranges", "")
+    pairs = arguments.ranges(value)
+    given = arguments.mapping(value, "ranges", "")
     found = {}
     for name, (low, high) in pairs.items():
         if not math.isfinite(high - low):
             raise ArgumentError(f"ranges[{name!r}] is too wide to measure. Give nearer ends.")
         if isinstance(given[name], Range):
             found[name] = given[name]
+        elif isinstance(given[name], range):
+            found[name] = Range(low, high, abs(given[name].step))
         else:
-            step = abs(given[name].step) if isinstance(given[name], range) else 0
-            found[name] = Range(low, high, step)
+            found[name] = Range(low, high)
     return found

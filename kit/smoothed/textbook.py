@@ -1,7 +1,7 @@
 """The Gaussian-process learners as a textbook has them, for one parameter and a given length scale.
 
 After Rasmussen and Williams, Gaussian Processes for Machine Learning, chapters 2 and 3. The fast
-twins are in `ep.py` and `variational.py`.
+twins are expectation propagation and the sparse variational GP in `learners/`.
 """
 
 import math

@@ -37,12 +37,12 @@ def on_arrival(monkeypatch):
     def arrange(action):
         arrived = []
 
-        def learn(_cutter, chunk):
+        def adapt(_chunker, chunk):
             arrived.append(chunk.numbers)
             if len(arrived) == 3:
                 action()
 
-        monkeypatch.setattr(chunks.Cutter, "learn", learn)
+        monkeypatch.setattr(chunks.Chunker, "adapt", adapt)
         return arrived
 
     return arrange

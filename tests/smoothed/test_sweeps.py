@@ -64,12 +64,12 @@ def path(tmp_path):
 
 @given(st.integers(2, 12), st.integers(1, 30), st.lists(st.integers(3, 90), min_size=1, max_size=4))
 def test_no_way_of_cutting_or_stopping_changes_the_counts(tmp_path_factory, points, runs, sizes):
-    x, path = np.linspace(0.1, 2, points), tmp_path_factory.mktemp("sweep") / "journal"
+    x, path = np.linspace(0.1, 2, points), tmp_path_factory.mktemp("sweep") / "checkpoint"
     whole = statistical.count_successes(ARRIVALS, FORMULA, runs=runs, sweep={"a": x}, rng=5)
     with pytest.MonkeyPatch.context() as patch:
         spy = Spy(patch)
         for threads, size in enumerate(sizes, start=1):
-            patch.setattr(chunks, "FEWEST_RUNS", size)
+            patch.setattr(chunks, "MIN_RUNS", size)
             spy.last = spy.calls + 2 if threads < len(sizes) else None
             try:
                 data = sample_at(
@@ -94,24 +94,24 @@ def test_a_generator_moves_on_as_it_does_for_one_call():
 
 
 def test_chunks_grow_and_shrink_towards_their_time():
-    cutter, sizes = chunks.Cutter([range(10**8)], runs=10), []
-    for numbers in cutter:
+    chunker, sizes = chunks.Chunker([range(10**8)], runs=10), []
+    for numbers in chunker:
         cost = 1e-6 if numbers.start < 9 * 10**7 else 1e-5
-        cutter.learn(chunks.Chunk(numbers, None, cost * len(numbers)))
+        chunker.adapt(chunks.Chunk(numbers, None, cost * len(numbers)))
         sizes.append(len(numbers))
     assert sizes[6] == pytest.approx(chunks.SECONDS / 1e-6, abs=10)
     assert sizes[-2] == pytest.approx(chunks.SECONDS / 1e-5, abs=10)
 
 
 def test_a_cheap_start_does_not_put_the_rest_in_one_chunk():
-    cutter = chunks.Cutter([range(25_000)], runs=50)
-    for numbers in cutter:
+    chunker = chunks.Chunker([range(25_000)], runs=50)
+    for numbers in chunker:
         assert len(numbers) < 1000
-        cutter.learn(chunks.Chunk(numbers, None, seconds=0))
+        chunker.adapt(chunks.Chunk(numbers, None, seconds=0))
 
 
 def test_memory_does_not_grow_with_points_times_species(monkeypatch):
-    monkeypatch.setattr(chunks, "MOST_POINTS", 1000)
+    monkeypatch.setattr(chunks, "MAX_POINTS", 1000)
     model = ctmc.parse("a = 1; -> " + " + ".join(f"N{i}" for i in range(40)) + "; a")
     options = {"ranges": {"a": (0, 1)}, "runs": 1, "design": "grid", "rng": 1, "device": "cpu"}
     sample(model, "F[0,1] N0 > 0", points=1001, **options)
@@ -174,7 +174,7 @@ def test_only_damaged_lines_are_simulated_again(spy, path):
 
 def test_no_run_counts_twice_and_no_other_sweep_counts_at_all(spy, path, monkeypatch):
     spy.interrupt(4, rng=1, checkpoint=path)
-    monkeypatch.setattr(chunks, "FEWEST_RUNS", 400)
+    monkeypatch.setattr(chunks, "MIN_RUNS", 400)
     for rng, after in (1, 3), (2, 6):
         spy.interrupt(after, rng=rng, checkpoint=(other := path.with_name(f"other{rng}")))
         path.write_text(path.read_text() + "\n" + other.read_text())

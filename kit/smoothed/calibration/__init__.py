@@ -1,1 +1,1 @@
-"""Widening any learner's intervals where the runs cannot support them."""
+"""Calibration: widening any learner's credible intervals where the runs cannot support them."""

@@ -1,4 +1,4 @@
-"""A sweep's journal, from which it resumes after an interrupt or a crash.
+"""A sweep's checkpoint: an append-only log, from which it resumes after an interrupt or a crash.
 
 The first line says which sweep this is, and each later line holds one finished chunk. Lines are
 only ever added. One that was cut short or damaged fails its checksum, and is simulated again.
@@ -22,13 +22,16 @@ from kit.writing import FileName, as_path, explaining, write
 
 FORMAT, VERSION = "uncertainty-kit checkpoint", 2
 LONGEST_LINE = 10_000_000  # bytes, which is several times what the largest chunk needs
+LONGEST_HEADER = 10_000  # bytes: it holds a few digests, and another kind of file may be huge
+DIGEST_DIGITS = 16  # hexadecimal, or 64 bits: enough against accidents
 
 
 class Checkpoint:
     """`seed` stands in for `rng=None`. It is drawn once, and then kept in the file."""
 
     def __init__(self, path: FileName) -> None:
-        self._path, self._file = path, as_path(path, "sweep.checkpoint")
+        self._path = path  # as the user wrote it, for messages
+        self._file = as_path(path, "sweep.checkpoint")
         with explaining("read", path):
             self._begun = self._file.exists() and self._file.stat().st_size > 0
             self._header = self._read_header() if self._begun else {}
@@ -42,12 +45,13 @@ class Checkpoint:
         if not self._begun:
             self._header = {"format": FORMAT, "version": VERSION, **self._header, "sweep": identity}
             return []
-        for part in identity:
-            if self._header["sweep"].get(part) != identity[part]:
-                raise DataError(
-                    f"{self._path} is the checkpoint of a sweep with a different {part}. To resume "
-                    "it, repeat the call that began it. To start afresh, choose another name."
-                )
+        changed = [part for part in identity if self._header["sweep"].get(part) != identity[part]]
+        if changed:
+            raise DataError(
+                f"{self._path} is the checkpoint of a sweep with a different {changed[0]}. "
+                "To resume it, repeat the call that began it. To start afresh, "
+                "choose another name."
+            )
         found: list[Chunk] = []
         with explaining("read", self._path), self._file.open("rb") as stream:
             while line := stream.readline(LONGEST_LINE):
@@ -71,6 +75,7 @@ class Checkpoint:
                 empty = self._file.is_file() and not self._file.stat().st_size
                 write(self._path, json.dumps(self._header).encode(), overwrite=empty)
                 self._begun = True
+            # Unlike a plain open, this does not make a file without a header if ours was deleted.
             with open(os.open(self._file, os.O_WRONLY | os.O_APPEND), "ab") as stream:
                 # The line break goes first, to end any line that a crash left unfinished.
                 stream.write(b"\n" + self._checksum(record) + b" " + record)
@@ -83,7 +88,7 @@ class Checkpoint:
 
     def _read_header(self) -> dict[str, Any]:
         with self._file.open("rb") as stream:
-            line = stream.readline(10_000)
+            line = stream.readline(LONGEST_HEADER)
         try:
             header = json.loads(line)
             if header["format"] == FORMAT:
@@ -95,7 +100,7 @@ class Checkpoint:
                 if int(header["seed"], 16) >= 0 and isinstance(header["sweep"], dict):
                     return header
         except (KeyError, RecursionError, TypeError, ValueError):
-            pass
+            pass  # whatever is wrong with the line, the message is the same
         raise DataError(
             f"{self._path} already exists and is not a checkpoint, or its first line is damaged. "
             "Choose another name."
@@ -104,7 +109,8 @@ class Checkpoint:
 
 def _identity(sweep: Sweep, points: NDArray[np.float64]) -> dict[str, str]:
     """A digest of each thing that the counts depend on, under the words that a refusal uses."""
-    model, design = sweep.model, np.ascontiguousarray(points, "<f8")
+    model = sweep.model
+    design = np.ascontiguousarray(points, "<f8")  # the same bytes on every machine
     parts = {
         "model": (
             model.species,
@@ -129,4 +135,4 @@ def _described(event: Event) -> tuple[object, ...]:
 
 
 def _digest(content: bytes | memoryview) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    return hashlib.sha256(content).hexdigest()[:DIGEST_DIGITS]

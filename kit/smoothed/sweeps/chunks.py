@@ -20,10 +20,10 @@ from kit.ctmc import ReactionNetwork
 from kit.expr import Node
 
 SECONDS = 0.5  # long beside the cost of starting a chunk, and little to lose or to wait for
-FEWEST_RUNS = 256  # fewer would leave the simulator's lanes empty
-MOST_POINTS = 2**16  # the simulator keeps a starting state for each
-GROWTH = 8
-FEWEST_CHUNKS = 32  # or a cheap start would leave all the costly points in one chunk
+MIN_RUNS = 256  # fewer would waste the simulator's vector instructions
+MAX_POINTS = 2**16  # the simulator keeps a starting state for each
+GROWTH = 8  # the most that a chunk outgrows the last, whose time may have been a fluke
+MIN_CHUNKS = 32  # or a cheap start would leave all the costly points in one chunk
 
 
 class Chunk(NamedTuple):
@@ -54,12 +54,14 @@ class Sweep:
 
     def simulate(self, numbers: range, points: NDArray[np.float64]) -> Chunk:
         """One chunk, which shows no progress bar beside the sweep's."""
-        began, context = time.perf_counter(), copy_context()
+        began = time.perf_counter()
+        context = copy_context()
         context.run(progress.QUIET.set, True)
         successes = context.run(self.count, numbers, points)
         return Chunk(numbers, successes, time.perf_counter() - began)
 
     def count(self, numbers: range, points: NDArray[np.float64]) -> NDArray[np.int64]:
+        """The successes among these runs, at each of the points that they are at."""
         return statistical.count_successes(
             self.model,
             self.formula,
@@ -74,25 +76,28 @@ class Sweep:
         )
 
 
-class Cutter:
+class Chunker:
     """Cuts the runs that are `left` into chunks, sized by how long the last one took."""
 
     def __init__(self, left: Sequence[range], runs: int) -> None:
-        self._left, self._runs, self._size = left, runs, FEWEST_RUNS
-        self._largest = sum(map(len, left)) / FEWEST_CHUNKS
+        self._left = left
+        self._runs = runs
+        self._size = MIN_RUNS
+        self._largest = sum(map(len, left)) / MIN_CHUNKS
 
     def __iter__(self) -> Iterator[range]:
         for numbers in self._left:
             while numbers:
-                size, to_next_point = min(self._size, len(numbers)), -numbers.start % self._runs
-                if to_next_point:
+                size = min(self._size, len(numbers))
+                if to_next_point := -numbers.start % self._runs:  # finish the point that is begun
                     size = min(size, to_next_point)
-                elif size > self._runs:
-                    size = min(size // self._runs, MOST_POINTS) * self._runs
+                elif size > self._runs:  # take whole points
+                    size = min(size // self._runs, MAX_POINTS) * self._runs
                 yield numbers[:size]
                 numbers = numbers[size:]
 
-    def learn(self, chunk: Chunk) -> None:
+    def adapt(self, chunk: Chunk) -> None:
+        """Size the next chunks to take SECONDS, at the speed of this one."""
         size = len(chunk.numbers)
-        fitting = size * SECONDS / max(chunk.seconds, 1e-6)
-        self._size = max(FEWEST_RUNS, int(min(fitting, GROWTH * size, self._largest)))
+        growth = min(SECONDS / chunk.seconds, GROWTH) if chunk.seconds else GROWTH
+        self._size = max(MIN_RUNS, int(min(growth * size, self._largest)))

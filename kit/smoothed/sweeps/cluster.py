@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from kit.errors import ArgumentError, KitError
 from kit.smoothed.sweeps.chunks import Chunk, Sweep
 
-IN_FLIGHT = 2  # chunks for each of the cluster's threads: one at work, and one at hand
+TASKS_PER_THREAD = 2  # one at work, and one queued so that the thread never waits
+CACHED_SWEEPS = 8  # a worker may serve several sweeps at once
 KIT = "uncertainty-kit"
 RESUME = "With checkpoint=, a sweep keeps what it has done and can be resumed."
 
@@ -38,36 +39,38 @@ def require_client(client: Any) -> None:
         raise ArgumentError(f"The client is {client.status}. Make a new one.")
 
 
-def spread(
-    client: Any, sweep: Sweep, points: NDArray[np.float64], cuts: Iterable[range]
+def simulate(
+    client: Any, sweep: Sweep, points: NDArray[np.float64], chunks: Iterable[range]
 ) -> Generator[Chunk, None, None]:
     """Each chunk as it is finished. Closing this generator cancels the rest."""
     from distributed import KilledWorker, as_completed
 
-    # Dask already runs a chunk on each core.
-    parcel = _Parcel(secrets.token_hex(8), version(KIT), replace(sweep, threads=sweep.threads or 1))
-    waiting, finished = iter(cuts), as_completed(loop=client.loop)
-    flying: dict[Any, range] = {}
-    faults: dict[int, KitError] = {}
+    threads = sweep.threads or 1  # Dask already runs a chunk on each core
+    job = _Job(secrets.token_hex(8), version(KIT), replace(sweep, threads=threads))
+    waiting = iter(chunks)
+    finished = as_completed(loop=client.loop)
+    pending: dict[Any, range] = {}
+    errors: dict[int, KitError] = {}  # by the first run of the chunk
     try:
         while True:
-            if not faults:
-                room = IN_FLIGHT * max(sum(client.nthreads().values()), 1) - len(flying)
-                for numbers in islice(waiting, max(room, 0)):
-                    task = partial(_work, parcel, numbers, points[sweep.rows(numbers)])
-                    future = client.submit(task, key=f"sweep-{parcel.token}-{numbers.start}")
-                    flying[future] = numbers
+            if not errors:
+                capacity = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1)
+                for numbers in islice(waiting, max(capacity - len(pending), 0)):
+                    task = partial(_work, job, numbers, points[sweep.rows(numbers)])
+                    future = client.submit(task, key=f"sweep-{job.token}-{numbers.start}")
+                    pending[future] = numbers
                     finished.add(future)
-            # The fault to report is the earliest, which is the one that a single machine meets.
-            if faults and all(numbers.start > min(faults) for numbers in flying.values()):
-                raise faults[min(faults)]
-            if not flying:
+            # The error to report is the earliest, which is the one that a single machine meets.
+            if errors and all(numbers.start > min(errors) for numbers in pending.values()):
+                raise errors[min(errors)]
+            if not pending:
                 return
-            outcome = (future := next(finished)).result()
-            numbers = flying.pop(future)
+            future = next(finished)
+            outcome = future.result()
+            numbers = pending.pop(future)
             future.release()
             if isinstance(outcome, KitError):
-                faults[numbers.start] = outcome
+                errors[numbers.start] = outcome
             else:
                 yield outcome
     except KilledWorker:
@@ -82,31 +85,33 @@ def spread(
             f"The cluster was closed or lost, or the work was cancelled. Connect again. {RESUME}"
         ) from None
     finally:
-        if flying and client.status == "running":
+        if pending and client.status == "running":
             with suppress(OSError):
-                client.cancel(list(flying))
+                client.cancel(list(pending))
 
 
 @dataclass(frozen=True)
-class _Parcel:
+class _Job:
+    """A sweep as it is sent to the workers. Its copies are equal, since they share a token."""
+
     token: str
     version: str
     sweep: Sweep = field(compare=False)
 
 
-@lru_cache(8)
-def _first_copy(parcel: _Parcel) -> Sweep:
-    """Each task brings its own copy of the model, but the simulator knows only the one it met."""
-    if (here := version(KIT)) != parcel.version:  # Dask compares only its own packages
+@lru_cache(CACHED_SWEEPS)
+def _first_copy(job: _Job) -> Sweep:
+    """Each task brings its own copy of the model, but compiled code is cached for the first."""
+    if (here := version(KIT)) != job.version:  # Dask compares only its own packages
         raise KitError(
-            f"A worker has version {here} of the kit and you have {parcel.version}, so their "
+            f"A worker has version {here} of the kit and you have {job.version}, so their "
             "runs may differ. Install the same version on every machine."
         )
-    return parcel.sweep
+    return job.sweep
 
 
-def _work(parcel: _Parcel, numbers: range, points: NDArray[np.float64]) -> Chunk | KitError:
+def _work(job: _Job, numbers: range, points: NDArray[np.float64]) -> Chunk | KitError:
     try:
-        return _first_copy(parcel).simulate(numbers, points)
+        return _first_copy(job).simulate(numbers, points)
     except KitError as error:
         return error  # if it were raised, Dask would log it as a failure of its own

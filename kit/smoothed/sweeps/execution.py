@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kit import progress
 from kit.smoothed.sweeps import chunks, cluster
 from kit.smoothed.sweeps.checkpoint import Checkpoint
-from kit.smoothed.sweeps.chunks import Chunk, Cutter, Sweep
+from kit.smoothed.sweeps.chunks import Chunk, Chunker, Sweep
 
 
 def count(
@@ -20,7 +20,7 @@ def count(
     from kit.ctmc._simulator.job import total_runs  # loads numba
 
     total = total_runs(len(points), sweep.runs)
-    if client is None and checkpoint is None and len(points) <= chunks.MOST_POINTS:
+    if client is None and checkpoint is None and len(points) <= chunks.MAX_POINTS:
         return sweep.count(range(total), points)
 
     successes = np.zeros(len(points), dtype=np.int64)
@@ -28,23 +28,24 @@ def count(
     for chunk in done:
         successes[sweep.rows(chunk.numbers)] += chunk.successes
 
-    cutter = Cutter([*_gaps(done, total)], sweep.runs)
+    chunker = Chunker(list(_runs_left(done, total)), sweep.runs)
     if client is None:
-        arriving = (sweep.simulate(numbers, points[sweep.rows(numbers)]) for numbers in cutter)
+        finished = (sweep.simulate(numbers, points[sweep.rows(numbers)]) for numbers in chunker)
     else:
-        arriving = cluster.spread(client, sweep, points, cutter)
+        finished = cluster.simulate(client, sweep, points, chunker)
     initial = sum(len(chunk.numbers) for chunk in done)
-    with closing(arriving), progress.bar(total=total, initial=initial, unit="runs") as bar:
-        for chunk in arriving:
+    with closing(finished), progress.bar(total=total, initial=initial, unit="runs") as bar:
+        for chunk in finished:
             if checkpoint:
                 checkpoint.add(chunk)
             successes[sweep.rows(chunk.numbers)] += chunk.successes
-            cutter.learn(chunk)
+            chunker.adapt(chunk)
             bar.update(len(chunk.numbers))
     return successes
 
 
-def _gaps(done: Sequence[Chunk], total: int) -> Iterator[range]:
+def _runs_left(done: Sequence[Chunk], total: int) -> Iterator[range]:
+    """The runs before, between and after the chunks that are done, which must be in order."""
     start = 0
     for chunk in done:
         yield range(start, chunk.numbers.start)

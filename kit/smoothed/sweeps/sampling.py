@@ -1,4 +1,4 @@
-"""Choosing points in parameter space, and simulating at each."""
+"""A parameter sweep: choosing a design of points, and statistical model checking at each."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -22,7 +22,8 @@ from kit.smoothed.sweeps.designs import unit_design
 from kit.smoothed.sweeps.thresholds import classify
 from kit.writing import FileName
 
-MAX_POINTS = 10_000_000
+MAX_POINTS = 10_000_000  # they are all held in memory, at 80 MB for each parameter
+EXAMPLE = '{"gamma": 0.05}'  # of `parameters`, for messages
 
 
 def sample(
@@ -41,30 +42,52 @@ def sample(
     client: Any = None,
     checkpoint: FileName | None = None,
 ) -> Dataset:
-    """Spread `points` points in all over `ranges`, and count the successes in `runs` runs at each.
+    """Spread points over ranges of parameters, and count the runs that satisfy a formula at each.
 
-    A range is a pair (low, high), or a `range(...)` of whole numbers. An initial count, and a
-    threshold that is compared with a count, take whole numbers in any case. `design` is a scrambled
-    "sobol" sequence or a "latin" hypercube, which both reach every decade of a range, or an evenly
-    spaced "grid".
+    An initial count, and a threshold that is compared with a count, are sampled only at the values
+    that make a difference. The same `rng` gives the same data whatever the threads or workers.
 
-    `parameters` sets values that do not vary, and `horizon` ends an unbounded formula. `device` is
-    "cpu", "cuda" or "auto". A Dask `client` spreads the work over its cluster. `checkpoint` names a
-    file that keeps the work done so far, so that the same call resumes it. The same `rng` gives the
-    same data whatever the `threads` or workers.
+    Args:
+        model: the reaction network to simulate.
+        formula: the STL formula that a successful run satisfies, as text or parsed.
+        ranges: for each parameter or initial count that varies, a pair (low, high) or a
+            `range(...)` of whole numbers. Their order is that of the columns of the points.
+        points: how many points there are in all.
+        runs: how many runs are simulated at each point.
+        design: "sobol" for a scrambled Sobol sequence or "latin" for a Latin hypercube, which both
+            reach every decade of a range; or "grid" for even spacing.
+        parameters: values that replace the model's own, and do not vary.
+        horizon: the time at which a formula with no time bound is cut off.
+        rng: a seed or a numpy Generator. By default the data differ from call to call.
+        threads: how many threads simulate. By default every core, or one for each cluster task.
+        device: "cpu", "cuda", or "auto" to use a GPU where one works and would help.
+        client: a Dask client, whose cluster then does the work.
+        checkpoint: a file that keeps the work done so far, so that the same call resumes it.
+
+    Returns:
+        A `Dataset` of the points and their counts, for `fit`.
+
+    >>> from kit import ctmc
+    >>> decay = ctmc.parse("X -> ; k * X; X = 10; k = 0.3")
+    >>> data = sample(decay, "F[0,10] X == 0", ranges={"k": (0.1, 0.5)}, points=3, runs=10_000,
+    ...               design="grid", rng=1)
+    >>> data.points.round(1).tolist(), data.frequencies.round(1).tolist()
+    ([[0.1], [0.3], [0.5]], [0.0, 0.6, 0.9])
     """
     sides = ranges_for(ranges, model, formula, parameters)
     points = arguments.count(points, "points")
     if points > MAX_POINTS:
         raise LimitError(f"{points:,} points is past the limit of {MAX_POINTS:,}. Ask for fewer.")
-    generator, journal = _begin(rng, client, checkpoint)
-    if journal and journal.version == 1:
-        x = _even_design(ranges, design, points, generator)
+    generator, saved = _generator_and_checkpoint(rng, client, checkpoint)
+    if saved and saved.version == 1:
+        x = _version_1_design(ranges, design, points, generator)
     else:
         x = Box(sides).design(design, points, generator)
     names = list(sides)
-    sweep = _sweep(model, formula, names, runs, parameters, horizon, generator, threads, device)
-    return Dataset(sweep.names, x, execution.count(sweep, x, client, journal), runs, sides)
+    sweep = _checked_sweep(
+        model, formula, names, runs, parameters, horizon, generator, threads, device
+    )
+    return Dataset(sweep.names, x, execution.count(sweep, x, client, saved), runs, sides)
 
 
 def sample_at(
@@ -82,14 +105,42 @@ def sample_at(
     client: Any = None,
     checkpoint: FileName | None = None,
 ) -> Dataset:
-    """Like `sample`, at points of your own choosing: a row for each, and a column for each name."""
-    generator, journal = _begin(rng, client, checkpoint)
-    sweep = _sweep(model, formula, names, runs, parameters, horizon, generator, threads, device)
-    if not len(x := as_points(points, sweep.names)):
+    """Count the runs that satisfy a formula, at points of your own choosing.
+
+    Args:
+        model: the reaction network to simulate.
+        formula: the STL formula that a successful run satisfies, as text or parsed.
+        names: the parameters or initial counts that vary.
+        points: a row for each point, and a column for each of `names`. With one name, a flat list
+            will do. The columns of a DataFrame or a dictionary are taken by name.
+        runs: how many runs are simulated at each point.
+        parameters: values that replace the model's own, and do not vary.
+        horizon: the time at which a formula with no time bound is cut off.
+        rng: a seed or a numpy Generator. By default the data differ from call to call.
+        threads: how many threads simulate. By default every core, or one for each cluster task.
+        device: "cpu", "cuda", or "auto" to use a GPU where one works and would help.
+        client: a Dask client, whose cluster then does the work.
+        checkpoint: a file that keeps the work done so far, so that the same call resumes it.
+
+    Returns:
+        A `Dataset` of the points and their counts, whose ranges just hold the points.
+
+    >>> from kit import ctmc
+    >>> decay = ctmc.parse("X -> ; k * X; X = 10; k = 0.3")
+    >>> data = sample_at(decay, "F[0,10] X == 0", ["k"], [0.3, 0.5], runs=10_000, rng=1)
+    >>> data.frequencies.round(1).tolist()
+    [0.6, 0.9]
+    """
+    generator, saved = _generator_and_checkpoint(rng, client, checkpoint)
+    sweep = _checked_sweep(
+        model, formula, names, runs, parameters, horizon, generator, threads, device
+    )
+    x = as_points(points, sweep.names)
+    if not len(x):
         raise ArgumentError("There are no points. Give at least one.")
-    successes = execution.count(sweep, x, client, journal)
-    spans = Dataset(sweep.names, x, successes, runs).ranges
-    sides = classify(spans, model, sweep.formula, sweep.parameters)
+    successes = execution.count(sweep, x, client, saved)
+    extents = Dataset(sweep.names, x, successes, runs).ranges
+    sides = classify(extents, model, sweep.formula, sweep.parameters)
     for name, column in zip(sweep.names, x.T, strict=True):
         sides[name] = sides[name].admitting(column)
     return Dataset(sweep.names, x, successes, runs, sides)
@@ -102,17 +153,18 @@ def ranges_for(
     parameters: Mapping[str, float] | None,
 ) -> dict[str, Range]:
     """The `ranges` that a user gave, in whole numbers where the model or formula calls for it."""
-    sides, fixed = read_ranges(ranges), arguments.parameters(parameters, '{"gamma": 0.05}')
+    sides = read_ranges(ranges)
+    fixed = arguments.parameters(parameters, EXAMPLE)
     require_network(model)
     for name, side in classify(sides, model, stl.parse(formula), fixed).items():
-        if (allowed := side.within(*side)) is None:
+        if (allowed := side.within(side.low, side.high)) is None:
             wanted = "a whole number" if side.whole else f"a multiple of 1/{side.scale}"
             raise ArgumentError(f"{name} stands for a count, so its range needs {wanted}.")
         sides[name] = allowed
     return sides
 
 
-def _even_design(
+def _version_1_design(
     ranges: arguments.Ranges, design: str, points: int, rng: np.random.Generator
 ) -> Array:
     """The points of a sweep whose checkpoint is of version 1, which knew no decades."""
@@ -120,16 +172,18 @@ def _even_design(
     return (low + (high - low) * unit_design(design, points, len(low), rng)).clip(low, high)
 
 
-def _begin(
+def _generator_and_checkpoint(
     rng: arguments.Seed, client: Any, checkpoint: FileName | None
 ) -> tuple[np.random.Generator, Checkpoint | None]:
     if client is not None:
         cluster.require_client(client)
-    journal = None if checkpoint is None else Checkpoint(checkpoint)
-    return arguments.generator(journal.seed if journal and rng is None else rng), journal
+    saved = None if checkpoint is None else Checkpoint(checkpoint)
+    if saved and rng is None:
+        rng = saved.seed
+    return arguments.generator(rng), saved
 
 
-def _sweep(
+def _checked_sweep(
     model: ReactionNetwork,
     formula: str | Node,
     names: Sequence[str],
@@ -141,9 +195,10 @@ def _sweep(
     device: str,
 ) -> Sweep:
     require_network(model)
-    names, fixed = as_names(names), arguments.parameters(parameters, '{"gamma": 0.05}')
-    for name in fixed.keys() & names:
-        raise ArgumentError(f"{name} is in both the sweep and parameters. Remove it from one.")
+    names = as_names(names)
+    fixed = arguments.parameters(parameters, EXAMPLE)
+    if both := [name for name in names if name in fixed]:
+        raise ArgumentError(f"{both[0]} is in both the sweep and parameters. Remove it from one.")
     runs = arguments.count(runs, "runs")
     horizon = None if horizon is None else arguments.number(horizon, "horizon")
     threads = None if threads is None else arguments.count(threads, "threads")

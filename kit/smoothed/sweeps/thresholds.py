@@ -1,4 +1,4 @@
-"""Finding the parameters in which a satisfaction function is not smooth.
+"""Static analysis that finds the parameters in which a satisfaction function is not smooth.
 
 It is smooth in a rate, which changes the chance of each run but not its verdict (Bortolussi, Milios
 and Sanguinetti, 2016). An initial count has only whole values. A threshold, which is compared with
@@ -7,6 +7,7 @@ counts, changes the verdicts of many runs at once, so the function is a staircas
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from kit.ctmc import ReactionNetwork
 from kit.ctmc.events import TIME
@@ -19,6 +20,21 @@ from kit.stl import Delta
 ROUNDINGS = TO_WHOLE | {"mod", "rem"}
 # For a count N, `N <= c` means `N <= floor(c)`, and so on. `N == c` can hold only at a whole c.
 MEANINGS = {"<=": "floor", ">": "floor", "<": "ceil", ">=": "ceil", "==": "exact", "!=": "exact"}
+STAIR_JUMPS: dict[str, Jumps] = {"floor": "floor", "ceil": "ceil"}
+
+
+class Dependence(NamedTuple):
+    """How a satisfaction function depends on one parameter.
+
+    Its `kind` is "smooth"; or a staircase, as "floor", "ceil" or "unknown"; or "exact", if it has a
+    meaning, or one of its own, only at the very corners of the stairs.
+    """
+
+    kind: str
+    scale: int = 1  # the stairs in one unit of the parameter
+
+
+SMOOTH, UNKNOWN = Dependence("smooth"), Dependence("unknown")
 
 
 def classify(
@@ -28,10 +44,11 @@ def classify(
 
     `fixed` holds the values that replace the model's own, and do not vary.
     """
-    uses, found = Uses(model, formula, ranges, fixed), {}
+    analysis = ThresholdAnalysis(model, formula, ranges, fixed)
+    found = {}
     for name, given in ranges.items():
-        kind, scale = uses.kind(name)
-        jumps: Jumps = "floor" if kind == "floor" else "ceil" if kind == "ceil" else "none"
+        kind, scale = analysis.dependence(name)
+        jumps = STAIR_JUMPS.get(kind, "none")
         if given.whole and (given.step > 1 or given.jumps not in STAIRS):  # the user's own range()
             found[name] = Range(*given, given.step, jumps if scale == 1 else "none")
         elif kind == "exact" or kind in STAIRS:
@@ -41,7 +58,7 @@ def classify(
     return found
 
 
-class Uses:
+class ThresholdAnalysis:
     """Every expression that a run depends on, written in terms of the parameters that vary."""
 
     def __init__(
@@ -51,67 +68,71 @@ class Uses:
         varied: Mapping[str, Range],
         fixed: Mapping[str, float],
     ) -> None:
-        self._model, self._varied, self._values = model, varied, model.values(fixed)
+        self._model = model
+        self._varied = varied
+        self._values = model.values(fixed)
         self._definitions = model.definitions | {name: Number(v) for name, v in fixed.items()}
         assignments = [pair for event in model.events for pair in event.assignments.items()]
         self._assigned = {name for name, _ in assignments}
         self._state = {*model.species, *self._assigned}
 
         starts = [(name, self._definitions[name]) for name in self._state if name not in varied]
-        self._stored = [(name, self._written_out(value)) for name, value in starts + assignments]
+        self._stored = [(name, self._inlined(value)) for name, value in starts + assignments]
         conditions = [model.expand(formula), *(event.trigger for event in model.events)]
         rates = [reaction.rate for reaction in model.reactions]
-        self._expressions = [*map(self._written_out, conditions + rates)]
+        self._expressions = [self._inlined(node) for node in conditions + rates]
         self._expressions += [value for _, value in self._stored]
-        sudden = [e for e in model.events if not set(e.assignments).isdisjoint(model.species)]
-        self._sudden = {name for e in sudden for name in names(self._written_out(e.trigger))}
+        self._triggers_jump: set[str] = set()  # the names that say when an event sets a count
+        for event in model.events:
+            if any(target in model.species for target in event.assignments):
+                self._triggers_jump.update(names(self._inlined(event.trigger)))
 
-    def kind(self, name: str) -> tuple[str, int]:
-        """How the function depends on a parameter, and into how many stairs that cuts a unit.
-
-        It is "smooth", a staircase ("floor", "ceil" or "unknown"), or "exact": it has a meaning,
-        or one of its own, only at the very corners of the stairs.
-        """
+    def dependence(self, name: str) -> Dependence:
+        """How the function depends on a parameter, given all the places where it is used."""
         if name in self._model.species:
-            return "exact", 1
+            return Dependence("exact")
         counts = [value for target, value in self._stored if target in self._model.species]
         if slope := math.gcd(*(self._slope(name, value) for value in counts)):
-            return "exact", slope
+            return Dependence("exact", slope)
 
-        found = {self._kind_at(name, place) for place in self._places(name)}
+        found = {self._dependence_in(name, context) for context in self._contexts(name)}
         for target, value in self._stored:  # an event may keep it for a later comparison
-            if name in names(value) and target not in self._model.species:
-                found |= {("unknown", 1) for place in self._places(target) if place}
+            is_kept = name in names(value) and target not in self._model.species
+            if is_kept and any(self._contexts(target)):
+                found.add(UNKNOWN)
         if len(found) < 2:
-            return found.pop() if found else ("smooth", 1)
+            return found.pop() if found else SMOOTH
         kinds, scales = zip(*found, strict=True)
         if "exact" in kinds or set(kinds) == set(STAIRS):
-            return "exact", math.lcm(*scales)
-        return "unknown", 1
+            return Dependence("exact", math.lcm(*scales))
+        return UNKNOWN
 
-    def _kind_at(self, name: str, place: Apply | None) -> tuple[str, int]:
-        if place is None:
-            return "smooth", 1
-        if TIME in place.arguments:  # a deadline moves gradually, unless counts leap at it
-            return "unknown" if name in self._sudden else "smooth", 1
-        if place.operator not in MEANINGS:
-            return "unknown", 1
-        match place.arguments:
+    def _dependence_in(self, name: str, context: Apply | None) -> Dependence:
+        """The same for one use, within this comparison or rounding, or within none."""
+        if context is None:
+            return SMOOTH
+        if TIME in context.arguments:  # a deadline moves gradually, unless counts jump at it
+            return UNKNOWN if name in self._triggers_jump else SMOOTH
+        if context.operator not in MEANINGS:
+            return UNKNOWN
+        match context.arguments:
             case (Name(), Number(limit)) | (Number(limit), Name()):
                 if not self._varied[name].low <= limit <= self._varied[name].high:
-                    return "smooth", 1  # the comparison comes out the same throughout
+                    return SMOOTH  # the comparison comes out the same throughout
 
         # The comparison is of slope · name + (a multiple of the divisor) with 0.
-        difference = _difference(place)
+        difference = _difference(context)
         slope = self._slope(name, difference)
+        if not slope:
+            return UNKNOWN
         rest = rewrite(difference, lambda node: Number(0.0) if node == Name(name) else node)
-        meaning = MEANINGS[place.operator if slope < 0 else MIRRORED[place.operator]]
         divisor = self._divisor(rest) or 1
-        if slope and slope % divisor == 0:
-            return meaning, abs(slope) // divisor
-        return ("exact", abs(slope)) if slope and meaning == "exact" else ("unknown", 1)
+        meaning = MEANINGS[context.operator if slope < 0 else MIRRORED[context.operator]]
+        if slope % divisor == 0:
+            return Dependence(meaning, abs(slope) // divisor)
+        return Dependence("exact", abs(slope)) if meaning == "exact" else UNKNOWN
 
-    def _places(self, name: str) -> Iterator[Apply | None]:
+    def _contexts(self, name: str) -> Iterator[Apply | None]:
         """For each mention of the name, the nearest comparison or rounding around it, if any."""
         waiting: list[tuple[Node, Apply | None]] = [(node, None) for node in self._expressions]
         while waiting:
@@ -161,7 +182,7 @@ class Uses:
         changes = (reaction.change.get(name, 0) for reaction in self._model.reactions)
         return math.gcd(int(self._values[name]), *changes)
 
-    def _written_out(self, expression: Node) -> Node:
+    def _inlined(self, expression: Node) -> Node:
         """Each parameter that does not vary gives way to its value, or to its definition."""
 
         def replace(node: Node) -> Node:
@@ -169,15 +190,16 @@ class Uses:
                 return node
             if node.name in self._state or node.name in self._varied:
                 return node
-            if not self._follows(node.name):
+            if not self._depends_on_varied(node.name):
                 return Number(float(self._values[node.name]))
-            return self._written_out(self._definitions[node.name])
+            return self._inlined(self._definitions[node.name])
 
         return rewrite(expression, replace)
 
-    def _follows(self, name: str) -> bool:
+    def _depends_on_varied(self, name: str) -> bool:
         """Whether a value is worked out from one that varies."""
-        seen, waiting = set(), [name]
+        seen = set()
+        waiting = [name]
         while waiting:
             if (last := waiting.pop()) in self._varied:
                 return True
@@ -193,5 +215,6 @@ def _difference(comparison: Apply) -> Node:
     for this, that in (0, 1), (1, 0):
         match sides[this]:
             case Apply("/", (numerator, Number(value) as divisor)) if value > 0:
-                sides[this], sides[that] = numerator, Apply("*", (sides[that], divisor))
+                sides[this] = numerator
+                sides[that] = Apply("*", (sides[that], divisor))
     return Apply("-", tuple(sides))
