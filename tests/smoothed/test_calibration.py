@@ -1,4 +1,4 @@
-"""Intervals and verdicts where a smooth prior is sure without grounds.
+"""The coverage of intervals, and the verdicts, where a smooth prior is overconfident.
 
 benchmarks/calibration.py does the same at length, on more functions and with every learner.
 """

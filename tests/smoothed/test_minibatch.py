@@ -105,3 +105,12 @@ def test_the_gpu_agrees_with_the_processor(request, in_minibatches):
         request.getfixturevalue("shortcuts")
     on_gpu, on_cpu = (fit(DATA, device=device, rng=1).predict(X) for device in ("cuda", "cpu"))
     assert on_gpu.mean == pytest.approx(on_cpu.mean, abs=2e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no NVIDIA GPU")
+def test_a_fit_on_the_gpu_is_exported_to_gpytorch_there():
+    posterior = fit(DATA, device="cuda", rng=1).posterior
+    g = posterior.to_gpytorch()(torch.tensor(X[:50], device="cuda"))
+    mean, variance = posterior.latent(X[:50])
+    assert g.mean.tolist() == pytest.approx(mean, abs=1e-6)
+    assert g.variance.tolist() == pytest.approx(variance, rel=1e-6, abs=2e-8)

@@ -43,8 +43,8 @@ FIRST_INDUCING = 64  # the first kernel is only a guess, and deserves no more
 FEW_INDUCING = 200  # with no more than this, the shortcuts in gp/_minibatch.py save little
 MAX_INDUCING = 1_536  # in the final fit, whose time goes with the square of this
 
-# When to stop stepping, in standard deviations: in a round, and in the final fit. A minibatch pass
-# nearly squares the error that is left, so its last step may be much longer.
+# When to stop stepping, in standard deviations: in a round, and in the final fit. Minibatch passes
+# are dear and converge fast, so the error that they leave is far less than their last step.
 TOLERANCE, FINAL_TOLERANCE = 0.3, 0.05
 PASS_TOLERANCE, FINAL_PASS_TOLERANCE = 6, 2.5
 
