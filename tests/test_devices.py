@@ -47,7 +47,7 @@ def broken_numba(request, monkeypatch):
         monkeypatch.setattr(sys, "meta_path", [finder, *sys.meta_path])
     else:
         monkeypatch.setitem(vars(numba), "cuda", package)
-    monkeypatch.setattr(gpu, "_on_a_card", lambda *_: at("job"))
+    monkeypatch.setattr(gpu, "_count_on_gpu", lambda *_: at("job"))
     monkeypatch.setattr(gpu, "find_spec", lambda _: True)
     monkeypatch.setattr(gpu, "SECONDS_TO_COMPILE", 0)
     monkeypatch.setattr(gpu, "_spent", Counter())

@@ -19,11 +19,24 @@ class ContinuousChain(Chain[ContinuousSpace]):
     KIND = "continuous-time Markov chain"
 
     def distribution(self, time: float, *, start: Mapping[State, float] | None = None) -> ByState:
-        """The chance of being in each state at `time`, from the distribution `start`."""
+        """Find the transient distribution, by uniformisation.
+
+        Args:
+            time: How long the chain runs for.
+            start: The chance of starting in each state. By default it starts in its initial state.
+
+        Returns:
+            The chance of being in each state at that time.
+
+        >>> import kit
+        >>> lamp = kit.parse_prism("ctmc module m k:[0..1]; [] k=0 -> 2:(k'=1); endmodule")
+        >>> round(lamp.distribution(1)[(1,)], 4)
+        0.8647
+        """
         if (time := arguments.number(time, "time")) < 0:
             raise ArgumentError(f"time must be 0 or more, not {time:g}.")
-        clock = Uniformisation(self.space.matrix, np.ones(len(self.states), dtype=bool))
-        x = clock.forwards(self.space.starting(start), time, slack=0).placed
+        chain = Uniformisation(self.space.matrix, np.ones(len(self.states), dtype=bool))
+        x = chain.forwards(self.space.starting(start), time, slack=0).placed
         return ByState(self.states, x, f"At time {time:g}", "Probability")
 
     def _validated(self, P: Matrix) -> Matrix:

@@ -1,4 +1,8 @@
-"""Events, which change a run when a condition comes true, and how a model may use time."""
+"""Events, as SBML has them, and the ways in which a model may use time.
+
+A rate or a trigger may use `time` only by comparing it with something, which is then a *deadline*.
+Between reactions it is therefore piecewise constant, and Gillespie's method stays exact.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,22 +21,36 @@ class Event:
 
     Events that are triggered together fire one after another, in the order of the model. The last
     two fields matter only then.
+
+    Attributes:
+        name: What messages call it.
+        trigger: Its condition, as a parsed expression.
+        assignments: The expression that it sets each of some species or parameters to.
+        fires_at_start: Whether it fires at time 0, if the trigger is already true then.
+        persistent: Whether it fires even if an earlier event makes its trigger false again.
+        early_values: Whether its expressions are worked out before any earlier event fires.
+
+    >>> from kit import ctmc
+    >>> (refill,) = ctmc.parse("X -> ; X;  refill: at (time >= 5): X = 10").events
+    >>> str(refill.trigger), str(refill.assignments["X"])
+    ('time >= 5', '10')
     """
 
     name: str
     trigger: Node
     assignments: Mapping[str, Node]
-    fires_at_start: bool = False  # if the trigger is already true at time 0
-    persistent: bool = True  # it fires even if an earlier event makes its trigger false again
-    early_values: bool = True  # its values are worked out before any earlier event fires
+    fires_at_start: bool = False
+    persistent: bool = True
+    early_values: bool = True
 
 
 class TimedRounding(Rounding):
     """A run stops exactly at each deadline, so it is the deadline that must be as it was meant."""
 
     def guarded(self, node: Node) -> Node:
-        if isinstance(node, Apply) and node.operator in MIRRORED and node.arguments[0] == TIME:
-            return Apply(node.operator, (TIME, self.stored(node.arguments[1])))
+        match node:
+            case Apply(relation, (Name(TIME.name), deadline)) if relation in MIRRORED:
+                return Apply(relation, (TIME, self.stored(deadline)))
         return super().guarded(node)
 
 
@@ -45,8 +63,8 @@ def with_deadlines(node: Node, place: str) -> Node:
     >>> print(with_deadlines(parse("5 < time - t0 ? k : 0"), "a rate"))
     time > 5 + t0 ? k : 0
     """
-    solved = rewrite(node, _solved)
-    if sum(part == TIME for part in walk(solved)) > len(deadlines(solved)):
+    solved = rewrite(node, _solved_for_time)
+    if list(walk(solved)).count(TIME) > len(deadlines(solved)):
         raise ModelError(
             f"In {place}, `{node}` changes continuously with time, which the simulator cannot "
             "follow. Use `time` only in comparisons, as in `time >= 3` or `time < 3 ? k : 0`."
@@ -63,22 +81,25 @@ def deadlines(node: Node) -> list[Node]:
     ]
 
 
-def _flows(node: Node) -> bool:
+def _has_bare_time(node: Node) -> bool:
     """Whether `node` mentions time outside a comparison."""
     if isinstance(node, Apply):
-        return node.operator not in MIRRORED and any(map(_flows, node.arguments))
+        return node.operator not in MIRRORED and any(map(_has_bare_time, node.arguments))
     return TIME.name in names(node)
 
 
-def _solved(node: Node) -> Node:
+def _solved_for_time(node: Node) -> Node:
+    """A comparison with `time` alone on its left, if moving terms across can put it there."""
     if not (isinstance(node, Apply) and node.operator in MIRRORED):
         return node
-    sign, (left, right) = node.operator, node.arguments
-    if _flows(right):
+    sign = node.operator
+    left, right = node.arguments
+    if _has_bare_time(right):
         sign, left, right = MIRRORED[sign], right, left
-    while isinstance(left, Apply) and left.operator in {"+", "-"} and _flows(left):
-        (a, b), adds = left.arguments, left.operator == "+"
-        if _flows(a):
+    while isinstance(left, Apply) and left.operator in {"+", "-"} and _has_bare_time(left):
+        a, b = left.arguments
+        adds = left.operator == "+"
+        if _has_bare_time(a):
             left, right = a, Apply("-" if adds else "+", (right, b))
         elif adds:
             left, right = b, Apply("-", (right, a))

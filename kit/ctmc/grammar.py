@@ -40,32 +40,31 @@ RULES = r"""
 """
 
 
-class _Term(NamedTuple):
+class _SpeciesTerm(NamedTuple):
     amount: int
     fixed: bool
     species: str
 
 
 @dataclass(frozen=True)
-class _Equation(Node):
-    line: int
-    name: str | None
-    reactants: tuple[_Term, ...]
-    products: tuple[_Term, ...]
+class _ReactionStatement(Node):
+    name: str
+    reactants: tuple[_SpeciesTerm, ...]
+    products: tuple[_SpeciesTerm, ...]
     rate: Node
     one_way: bool
 
 
 @dataclass(frozen=True)
-class _Assignment(Node):
+class _ValueStatement(Node):
     line: int
     name: str
     value: Node
-    lasting: bool = False  # a rule
+    is_rule: bool = False
 
 
 @dataclass(frozen=True)
-class _At(Node):
+class _EventStatement(Node):
     event: Event
 
     @property
@@ -74,76 +73,91 @@ class _At(Node):
 
 
 @v_args(inline=True)
-class _Build(Build):
+class _ReactionTextBuilder(Build):
     def start(self, *statements: Node) -> tuple[Node, ...]:
         return statements
 
-    def side(self, *terms: _Term) -> tuple[_Term, ...]:
+    def side(self, *terms: _SpeciesTerm) -> tuple[_SpeciesTerm, ...]:
         return terms
 
-    def term(self, amount: Token | None, fixed: Token | None, species: Token) -> _Term:
-        return _Term(int(amount or 1), fixed is not None, str(species))
+    def term(self, amount: Token | None, fixed: Token | None, species: Token) -> _SpeciesTerm:
+        return _SpeciesTerm(int(amount or 1), fixed is not None, str(species))
 
     def reaction(
         self,
         name: Token | None,
-        reactants: tuple[_Term, ...],
+        reactants: tuple[_SpeciesTerm, ...],
         arrow: Token,
-        products: tuple[_Term, ...],
+        products: tuple[_SpeciesTerm, ...],
         rate: Node,
     ) -> Node:
-        line, one_way = arrow.line or 0, arrow == "=>"
-        return _Equation(line, name and name.value, reactants, products, rate, one_way)
+        label = name.value if name else f"the reaction on line {arrow.line}"
+        return _ReactionStatement(label, reactants, products, rate, one_way=arrow == "=>")
 
     def assignment(self, name: Token, value: Node) -> Node:
-        return _Assignment(name.line or 0, str(name), value)
+        return _ValueStatement(name.line or 0, str(name), value)
 
     def rule(self, name: Token, value: Node) -> Node:
-        return _Assignment(name.line or 0, str(name), value, lasting=True)
+        return _ValueStatement(name.line or 0, str(name), value, is_rule=True)
 
     def options(self, *parts: Token) -> set[str]:
         """Those that are turned off."""
         return {str(name) for name, on in zip(parts[::2], parts[1::2], strict=True) if on != "true"}
 
     def event(
-        self, name: Token | None, at: Token, trigger: Node, off: set[str], *sets: _Assignment
+        self, name: Token | None, at: Token, trigger: Node, off: set[str], *sets: _ValueStatement
     ) -> Node:
         label = name.value if name else f"the event on line {at.line}"
-        switches = "t0" in off, "persistent" not in off, "fromTrigger" not in off
-        return _At(Event(label, trigger, _once_each(sets), *switches))
+        event = Event(
+            label,
+            trigger,
+            _once_each(sets),
+            fires_at_start="t0" in off,
+            persistent="persistent" not in off,
+            early_values="fromTrigger" not in off,
+        )
+        return _EventStatement(event)
 
 
 _REACTIONS = Language(
-    RULES, _Build(), "bind: 2 A + B -> C; k * A * B    or    C -> ; C    or    k = 0.05"
+    RULES,
+    _ReactionTextBuilder(),
+    "bind: 2 A + B -> C; k * A * B    or    C -> ; C    or    k = 0.05",
 )
 
 
 def parse(text: str) -> ReactionNetwork:
-    """Read lines of `name: reactants -> products; rate` and `name = value`.
+    """Read a reaction network from lines of `name: reactants -> products; rate` and `name = value`.
 
     A species with no value starts at 0, and one marked `$` is held fixed. `name := expression`
     is a rule, and `at (condition): name = value` an event. A net rate, such as `kf * A - kr * B`,
     gives a reaction for each direction, unless the arrow is `=>`.
+
+    Args:
+        text: The model, with a line break or a semicolon after each statement.
+
+    Returns:
+        The network, ready to simulate or check.
 
     >>> decay = parse("decay: X -> ; k * X;  X = 10; k = 0.1")
     >>> decay.initial, decay.parameters
     ({'X': 10}, {'k': 0.1})
     """
     statements = _REACTIONS.parse(text + "\n" if isinstance(text, str) else text)
-    assignments = [statement for statement in statements if isinstance(statement, _Assignment)]
-    events = [statement.event for statement in statements if isinstance(statement, _At)]
+    assignments = [statement for statement in statements if isinstance(statement, _ValueStatement)]
+    events = [statement.event for statement in statements if isinstance(statement, _EventStatement)]
     definitions = _once_each(assignments)
     for value in [*definitions.values(), *(v for e in events for v in e.assignments.values())]:
         require(value, Kind.NUMBER)
     for event in events:
         require(event.trigger, Kind.BOOLEAN)
-    rules = {one.name: definitions.pop(one.name) for one in assignments if one.lasting}
+    rules = {one.name: definitions.pop(one.name) for one in assignments if one.is_rule}
 
-    equations = [statement for statement in statements if isinstance(statement, _Equation)]
+    equations = [statement for statement in statements if isinstance(statement, _ReactionStatement)]
     terms = [term for equation in equations for term in equation.reactants + equation.products]
     fixed = {term.species for term in terms if term.fixed}
     reactions = [_reaction(equation, fixed) for equation in equations]
-    ruled = fixed & rules.keys()
+    ruled = fixed & rules.keys()  # these are rules, and not species
     species = dict.fromkeys(term.species for term in terms if term.species not in ruled)
     build = partial(
         ReactionNetwork, list(species), definitions=definitions, rules=rules, events=events
@@ -153,9 +167,11 @@ def parse(text: str) -> ReactionNetwork:
     return model if len(directions) == len(reactions) else build(directions)
 
 
-def _directions(model: ReactionNetwork, equations: Sequence[_Equation]) -> list[Reaction]:
+def _directions(model: ReactionNetwork, equations: Sequence[_ReactionStatement]) -> list[Reaction]:
+    """The model's reactions, with two in place of each whose rate is a net rate."""
     changes = {frozenset(reaction.change.items()) for reaction in model.reactions}
-    species, found = frozenset(model.species), []
+    species = frozenset(model.species)
+    found = []
     for reaction, equation in zip(model.reactions, equations, strict=True):
         if equation.one_way:
             found.append(reaction)
@@ -165,7 +181,7 @@ def _directions(model: ReactionNetwork, equations: Sequence[_Equation]) -> list[
     return found
 
 
-def _once_each(assignments: Sequence[_Assignment]) -> dict[str, Node]:
+def _once_each(assignments: Sequence[_ValueStatement]) -> dict[str, Node]:
     values: dict[str, Node] = {}
     for one in assignments:
         if one.name in values:
@@ -174,13 +190,13 @@ def _once_each(assignments: Sequence[_Assignment]) -> dict[str, Node]:
     return values
 
 
-def _reaction(equation: _Equation, fixed: set[str]) -> Reaction:
+def _reaction(equation: _ReactionStatement, fixed: set[str]) -> Reaction:
     change: Counter[str] = Counter()
     for sign, side in (-1, equation.reactants), (+1, equation.products):
         for term in side:
             change[term.species] += sign * term.amount
     return Reaction(
-        equation.name or f"the reaction on line {equation.line}",
+        equation.name,
         {species: by for species, by in change.items() if by and species not in fixed},
         require(equation.rate, Kind.NUMBER),
     )

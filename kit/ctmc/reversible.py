@@ -13,20 +13,27 @@ from kit.errors import ModelError
 from kit.expr import Apply, Name, Node, Number, names, walk
 from kit.expr.tree import terms
 
-Sides = tuple[Node | None, Node | None]  # what is added and what is subtracted
+Sides = tuple[Node | None, Node | None]  # what is added and what is subtracted; None is nothing
 
 
 @dataclass(frozen=True)
 class NetRate:
+    """Reads the rate law of a reaction that makes the given `change`, in a model of `species`."""
+
     species: Collection[str]
     change: Mapping[str, int]
 
     def directions(self, law: Node) -> Sides:
         """The rates forward and back. A one-way law has no second, and an unclear one neither."""
         forward, back = self._sides(law)
-        if forward and back and self._fits(forward, -1) and self._fits(back, +1):
+        if (
+            forward
+            and back
+            and self._stops_when_empty(forward, -1)
+            and self._stops_when_empty(back, +1)
+        ):
             return forward, back
-        return (None if self._signed(law) else law), None
+        return (None if self._may_be_negative(law) else law), None
 
     def differences(self, node: Node, factor: bool = False) -> Iterator["Difference"]:
         """The subtractions that the reaction's own firing could bring to 0, and its rate too."""
@@ -34,10 +41,12 @@ class NetRate:
             case Apply("+" | "-" | "negate" as operator, parts):
                 adds = operator == "+" and all(self._sides(part)[0] for part in parts)
                 added, subtracted = self._sides(node)
-                if added and subtracted and not adds and self._moves(node):
-                    moving = [side for side in (added, subtracted) if self._moves(side)]
-                    plain = _counts(added, self.species) and _counts(subtracted, self.species)
-                    yield Difference(node, moving, factor, plain)
+                if added and subtracted and not adds and self._is_changed(node):
+                    changed = [side for side in (added, subtracted) if self._is_changed(side)]
+                    plain = _is_plain_count(added, self.species) and _is_plain_count(
+                        subtracted, self.species
+                    )
+                    yield Difference(node, changed, factor, plain)
                 for part in terms(node):
                     yield from self.differences(part)
             case Apply("*", parts):
@@ -49,71 +58,78 @@ class NetRate:
                 for part in parts:
                     yield from self.differences(part, factor)
 
-    def _fits(self, rate: Node, sign: int) -> bool:
+    def _stops_when_empty(self, rate: Node, sign: int) -> bool:
         """Whether a direction stops when anything that it uses up has run out."""
         used_up = [name for name, by in self.change.items() if by * sign > 0]
-        return not self._signed(rate) and all(_vanishes(rate, name) for name in used_up)
+        return not self._may_be_negative(rate) and all(_vanishes(rate, name) for name in used_up)
 
     def _sides(self, node: Node) -> Sides:
+        """Write `node` as one thing minus another. Below, a is p − m and b is q − n."""
         match node:
             case Apply("negate", (a,)):
-                return self._sides(a)[::-1]
-            case Apply("+" | "-" as sign, (a, b)) if self._varies(node):
-                (p, m), (q, n) = self._sides(a), self._sides(b)[:: 1 if sign == "+" else -1]
-                return _sum(p, q), _sum(m, n)
+                p, m = self._sides(a)
+                return m, p
+            case Apply("+" | "-" as sign, (a, b)) if self._has_species(node):
+                (p, m), (q, n) = self._sides(a), self._sides(b)
+                return (_sum(p, q), _sum(m, n)) if sign == "+" else (_sum(p, n), _sum(m, q))
             case Apply("*" | "/" as operator, (a, b)):
                 (p, m), (q, n) = self._sides(a), self._sides(b)
                 # A factor is shared out only if it is the same in both directions, as a volume or
                 # an enzyme is. A denominator always is.
-                if q and n and (operator == "/" or (p and m) or self._moves(a)):
+                if q and n and (operator == "/" or (p and m) or self._is_changed(a)):
                     return node, None
-                if p and m and operator == "*" and self._moves(b):
+                if p and m and operator == "*" and self._is_changed(b):
                     return node, None
-                pp, mn, pn, mq = (
-                    x and y and Apply(operator, (x, y)) for x, y in [(p, q), (m, n), (p, n), (m, q)]
-                )
-                return _sum(pp, mn), _sum(pn, mq)
+                added = _sum(_product(operator, p, q), _product(operator, m, n))
+                subtracted = _sum(_product(operator, p, n), _product(operator, m, q))
+                return added, subtracted
         return node, None
 
-    def _signed(self, node: Node) -> bool:
+    def _may_be_negative(self, node: Node) -> bool:
         """Whether the counts might make `node` negative, other than as they do P − 1."""
         match node:
             case Apply("negate", _):
                 return True
-            case Apply("-", (a, Number() | Apply("/", (Number(), _)) as b)) if not self._varies(b):
-                return self._signed(a)
+            case Apply("-", (a, Number() | Apply("/", (Number(), _)) as b)) if (
+                not self._has_species(b)
+            ):
+                return self._may_be_negative(a)
             case Apply("+" | "*" | "/" | "min" | "floor" | "ceil" | "round", parts):
-                return any(map(self._signed, parts))
+                return any(map(self._may_be_negative, parts))
             case Apply("?", (_, *parts)):
-                return any(map(self._signed, parts))
+                return any(map(self._may_be_negative, parts))
             case Apply("max", parts):
-                return all(map(self._signed, parts))
+                return all(map(self._may_be_negative, parts))
             case Apply("^", (base, _)):
-                return self._signed(base)
+                return self._may_be_negative(base)
             case Apply(operator, _):
-                return operator not in ("abs", "exp", "factorial", "sqrt") and self._varies(node)
+                return operator not in ("abs", "exp", "factorial", "sqrt") and self._has_species(
+                    node
+                )
         return False
 
-    def _varies(self, node: Node) -> bool:
+    def _has_species(self, node: Node) -> bool:
         return any(name in self.species for name in names(node))
 
-    def _moves(self, node: Node) -> bool:
+    def _is_changed(self, node: Node) -> bool:
         return any(name in self.change for name in names(node))
 
 
 @dataclass(frozen=True)
 class Difference:
+    """A subtraction within a rate."""
+
     node: Node
-    moving: list[Node]  # those of its two sides that the reaction changes
+    changed: list[Node]  # those of its two sides that the reaction changes
     factor: bool  # it is multiplied by something
-    plain: bool  # both sides are head counts
+    plain: bool  # both sides are unweighted counts
 
     def is_a_limit(self, has_reverse: bool) -> bool:
         """Whether it only says how far the reaction has to go, as in `k * (N - X)`.
 
         A bare `N - X` does too, where the way back is a reaction of its own.
         """
-        return len(self.moving) == 1 and (self.factor or (has_reverse and self.plain))
+        return len(self.changed) == 1 and (self.factor or (has_reverse and self.plain))
 
 
 def each_direction(
@@ -128,7 +144,7 @@ def each_direction(
     limits = [difference for difference in differences if difference.is_a_limit(has_reverse)]
     if len(limits) == len(differences):
         # N - X counts the places left. But a - b * X could as well be two flows.
-        if has_reverse or all(_counts(limit.moving[0], species) for limit in limits):
+        if has_reverse or all(_is_plain_count(limit.changed[0], species) for limit in limits):
             return [reaction]
     else:
         forward, back = net.directions(reaction.rate)
@@ -145,11 +161,11 @@ def each_direction(
     )
 
 
-def _counts(node: Node, species: Collection[str]) -> bool:
-    """Whether `node` is a head count such as `X + 2 * Y`, where no rate weighs a species."""
+def _is_plain_count(node: Node, species: Collection[str]) -> bool:
+    """Whether `node` is a sum of counts such as `X + 2 * Y`, where no rate weighs a species."""
     match node:
         case Apply("+", parts):
-            return all(_counts(part, species) for part in parts)
+            return all(_is_plain_count(part, species) for part in parts)
         case Apply("*", (Number(times), Name()) | (Name(), Number(times))) if times % 1 == 0:
             return True
     return isinstance(node, Name) or not any(name in species for name in names(node))
@@ -157,6 +173,10 @@ def _counts(node: Node, species: Collection[str]) -> bool:
 
 def _sum(a: Node | None, b: Node | None) -> Node | None:
     return Apply("+", (a, b)) if a and b else a or b
+
+
+def _product(operator: str, a: Node | None, b: Node | None) -> Node | None:
+    return Apply(operator, (a, b)) if a and b else None
 
 
 def _vanishes(node: Node, name: str) -> bool:

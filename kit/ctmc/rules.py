@@ -1,4 +1,4 @@
-"""Rules, which give a name to an expression for the whole of a run."""
+"""Assignment rules, as SBML calls them, which name an expression for the whole of a run."""
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -7,7 +7,7 @@ from kit.errors import LimitError, ModelError
 from kit.expr import Name, Node, names, rewrite, walk
 from kit.expr.grammar import require_shallow
 
-MAX_WRITTEN = 500_000
+MAX_WRITTEN = 500_000  # nodes; rules that each use the last one twice would double it every time
 
 
 class Rules:
@@ -19,7 +19,8 @@ class Rules:
         total = 0
         for name in in_order(rules):
             self._sizes[name] = self.size(rules[name])
-            require_small(total := total + self._sizes[name])
+            total += self._sizes[name]
+            require_small(total)
             self.written[name] = self.expand(rules[name])
 
     def size(self, node: Node) -> int:
@@ -27,6 +28,7 @@ class Rules:
         return sum(self._sizes.get(p.name, 1) if isinstance(p, Name) else 1 for p in walk(node))
 
     def expand(self, node: Node) -> Node:
+        """`node` with each rule written out in place of its name."""
         if self.written.keys().isdisjoint(names(node)):
             return node
         require_small(self.size(node))
@@ -44,7 +46,7 @@ def require_small(size: int) -> None:
 
 
 def in_order(definitions: Mapping[str, Node]) -> list[str]:
-    """The names, each after those that it uses."""
+    """The names in topological order: each after those that it uses."""
     needs = {name: names(value) for name, value in definitions.items()}
     try:
         return [name for name in TopologicalSorter(needs).static_order() if name in definitions]

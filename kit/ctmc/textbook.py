@@ -4,19 +4,30 @@ import math
 from bisect import bisect
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from kit import arguments
+from kit.ctmc.description import require_untimed
+from kit.ctmc.network import ReactionNetwork, require_network
 from kit.ctmc.reactions import Reaction, fault, rates_at
-from kit.errors import ModelError, listing
-from kit.expr import names
-
-if TYPE_CHECKING:
-    from kit.ctmc.network import ReactionNetwork
 
 
 class Jump(NamedTuple):
-    """One turn of the algorithm: what it drew, and the `time` and `counts` that it came to."""
+    """One turn of the algorithm: what it drew, and the state that it came to.
+
+    Attributes:
+        rates: Each reaction's rate before the jump, in the model's order.
+        wait: The time since the last jump, an exponential draw with mean 1 / sum(rates).
+        dart: The uniform draw, between 0 and sum(rates), that chose the reaction.
+        reaction: The reaction that fired.
+        time: When it fired.
+        counts: Each species' count afterwards.
+
+    >>> from kit import ctmc
+    >>> jump = next(gillespie(ctmc.parse("loss: X -> ; 2 * X;  X = 3"), rng=1))
+    >>> jump.rates, jump.reaction.name, jump.counts
+    ([6.0], 'loss', {'X': 2})
+    """
 
     rates: list[float]
     wait: float
@@ -29,11 +40,25 @@ class Jump(NamedTuple):
 # A lesson lists this function, so it is wrapped to fit a narrow window.
 # fmt: off
 def gillespie(
-    model: "ReactionNetwork", rng: arguments.Seed = None
+    model: ReactionNetwork, rng: arguments.Seed = None
 ) -> Iterator[Jump]:
-    """The jumps of one run, for as long as any reaction can fire."""
-    require_untimed(model, "The textbook algorithm")
-    random, time, counts = arguments.generator(rng), 0.0, model.initial
+    """Simulate one run, jump by jump.
+
+    Args:
+        model: A reaction network, without events or timed rates.
+        rng: A seed or a numpy Generator.
+
+    Returns:
+        The jumps, for as long as any reaction can fire.
+
+    >>> from kit import ctmc
+    >>> decay = ctmc.parse("X -> ; X;  X = 3")
+    >>> [jump.counts["X"] for jump in gillespie(decay)]
+    [2, 1, 0]
+    """
+    _require_plain_network(model)
+    random = arguments.generator(rng)
+    time, counts = 0.0, model.initial
     while any(rates := rates_in(model, counts)):
         total = sum(rates)
         wait = random.exponential(1 / total)  # when? 1 / total on average
@@ -48,32 +73,29 @@ def gillespie(
 # fmt: on
 
 
-def rates_in(model: "ReactionNetwork", counts: Mapping[str, int]) -> list[float]:
-    """Each reaction's rate at the given counts.
+def rates_in(model: ReactionNetwork, counts: Mapping[str, int]) -> list[float]:
+    """Work out each reaction's rate, or propensity, in one state.
+
+    Args:
+        model: A reaction network, without events or timed rates.
+        counts: The count of each species. One that is left out has its initial count.
+
+    Returns:
+        The rates, in the order of the model's reactions.
 
     >>> from kit import catalog
     >>> rates_in(catalog.sir(), {"S": 50, "I": 10, "R": 40})
     [0.6, 0.5]
     """
-    require_untimed(model, "The textbook algorithm")
+    _require_plain_network(model)
     values = {**model.values(), **counts}
     rates = rates_at(model.reactions, values)
-    if not (sum(rates) < math.inf and min(rates + [values[name] for name in model.limited]) >= 0):
+    never_negative = rates + [values[name] for name in model.limited]
+    if not math.isfinite(sum(rates)) or min(never_negative) < 0:
         raise fault(model.reactions, model.limited, values)
     return rates
 
 
-def require_untimed(model: "ReactionNetwork", method: str) -> None:
-    """Refuse a model in which the counts alone do not say what may happen next."""
-    from kit.ctmc.network import require_network
-
+def _require_plain_network(model: ReactionNetwork) -> None:
     require_network(model)
-    if model.timed:
-        timed = [reaction.name for reaction in model.reactions if "time" in names(reaction.rate)]
-        cause = f"the rate of {listing(timed)} depends on the time"
-        if model.events:
-            cause = f"this one has events: {listing(event.name for event in model.events)}"
-        raise ModelError(
-            f"{method} needs a model that only its reactions change, at rates set by the counts, "
-            f"and {cause}. Use the model's simulate, or statistical.estimate."
-        )
+    require_untimed(model, "The textbook algorithm")

@@ -1,4 +1,4 @@
-"""What simulated runs looked like."""
+"""Simulated trajectories: many runs at chosen times, or one sample path with all its jumps."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,12 +17,24 @@ class Trajectories:
     """Simulated runs. `trajectories["I"]` is the count of I, an array of shape (runs, times).
 
     A parameter or a rule can be read in the same way.
+
+    Attributes:
+        species: The names of the counts.
+        times: When the runs were sampled.
+        counts: An array of shape (runs, times, species).
+        parameters: Each one's value or, if an event sets it, an array of shape (runs, times).
+        rules: The expression that each of the model's rules stands for.
+
+    >>> from kit import ctmc
+    >>> runs = ctmc.parse("A -> B; A;  A = 4; total := A + B").simulate([0, 99], runs=2)
+    >>> runs["B"].tolist(), runs["total"].tolist()
+    ([[0, 4], [0, 4]], [[4.0, 4.0], [4.0, 4.0]])
     """
 
     species: tuple[str, ...]
     times: NDArray[np.float64]
-    counts: NDArray[np.int64]  # (runs, times, species)
-    parameters: Mapping[str, Any] = field(default_factory=dict)  # an array if an event sets it
+    counts: NDArray[np.int64]
+    parameters: Mapping[str, Any] = field(default_factory=dict)
     rules: Mapping[str, Node] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -39,6 +51,7 @@ class Trajectories:
 
     @property
     def names(self) -> list[str]:
+        """Everything that can be read: the species, the rules and the parameters."""
         return [*self.species, *self.rules, *self.parameters]
 
     def __iter__(self) -> Iterator[str]:
@@ -52,11 +65,22 @@ class Trajectories:
 class Path(Mapping[str, NDArray[Any]]):
     """One whole run. `path["I"][k]` is the count of I from `path.times[k]` until the next time.
 
-    The times are 0, every jump, and the horizon.
+    The times are 0, every jump, and the horizon. A path is a mapping from the names of species,
+    rules and parameters to arrays, so it can be given to `stl.holds` as the signals.
+
+    Args:
+        run: A single run, sampled at those times. `ReactionNetwork.path` makes it.
+
+    >>> from kit import ctmc
+    >>> path = ctmc.parse("X -> ; X;  X = 2").path(50, rng=1)
+    >>> path.times.round(2).tolist(), path["X"].tolist()
+    ([0.0, 0.4, 1.04, 50.0], [2, 1, 0, 0])
     """
 
     def __init__(self, run: Trajectories) -> None:
-        self._run, self.species, self.times = run, run.species, run.times
+        self._run = run
+        self.species = run.species
+        self.times = run.times
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self._run[name][0]
@@ -65,6 +89,19 @@ class Path(Mapping[str, NDArray[Any]]):
         return isinstance(name, str) and name in self._run.names
 
     def get(self, name: str, default: Any = None) -> Any:
+        """Read a name that the model may not have.
+
+        Args:
+            name: A species, a rule or a parameter.
+            default: What to return if the model has no such name.
+
+        Returns:
+            The name's value at each of the `times`, or else the default.
+
+        >>> from kit import catalog
+        >>> catalog.sir().path(1).get("Exposed", 0)
+        0
+        """
         return super().get(name) if name in self else default
 
     def __iter__(self) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """One expression language for rates, probabilities and the atoms of both logics."""
 
-from kit.expr._codegen.program import Program
 from kit.expr.evaluation import evaluate
 from kit.expr.exact import intended, simplify
 from kit.expr.grammar import Build, Language, parse
@@ -27,7 +26,6 @@ __all__ = [
     "Name",
     "Node",
     "Number",
-    "Program",
     "Truth",
     "evaluate",
     "intended",

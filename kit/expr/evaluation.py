@@ -1,4 +1,4 @@
-"""The value of an expression."""
+"""The value of an expression, found by walking its tree."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -55,6 +55,7 @@ def evaluate_to_keep(tree: Node, values: Mapping[str, Any]) -> Any:
 
 
 def rounding_of(values: Mapping[str, Any]) -> Rounding:
+    """The rounding for expressions in names that have these values."""
     return Rounding(cache(lambda name: all_whole(values[name])))
 
 
@@ -77,7 +78,7 @@ def as_function(
         case Apply(operator, arguments):
             compute = OPERATORS[operator].compute
             parts = [as_function(argument, number, other) for argument in arguments]
-            if len(parts) == 2:
+            if len(parts) == 2:  # most are, and a state search would feel the cost of the list
                 left, right = parts
                 return lambda values: compute(left(values), right(values))
             return lambda values: compute(*[part(values) for part in parts])

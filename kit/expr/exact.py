@@ -1,4 +1,4 @@
-"""Arithmetic on an expression's constants, in fractions: `1 - 0.7 - 0.3` is exactly 0."""
+"""Constant folding in exact rational arithmetic: `1 - 0.7 - 0.3` is exactly 0."""
 
 import math
 from collections.abc import Mapping
@@ -12,8 +12,13 @@ import numpy as np
 from kit.expr.operators import OPERATORS
 from kit.expr.tree import Apply, Name, Node, Number, Truth
 
-MAX_BITS = 4_000  # a longer fraction is rounded
+MAX_BITS = 4_000  # a longer fraction is rounded,
+MAX_POWER = 1_000  # and so is a higher power
 RATIONAL = {"+", "-", "*", "/", "negate"}
+
+# A float stands for a fraction with a denominator up to the first number, if it is within the
+# second, relatively. A very simple one may be off by some roundings, as 1 − 0.9 is; others by none.
+SIMPLE_FRACTIONS = (10**4, 1e-14), (10**7, 0)
 
 
 class Exact(float):
@@ -39,7 +44,7 @@ def intended(value: float) -> Fraction:
 @lru_cache(maxsize=4096)
 def _simplest(value: float) -> Fraction:
     written = Fraction(repr(value))
-    for largest, tolerance in (10**4, 1e-14), (10**7, 0):
+    for largest, tolerance in SIMPLE_FRACTIONS:
         simple = written.limit_denominator(largest)
         if abs(float(simple) - value) <= tolerance * min(abs(value), abs(1 - value)):
             return simple
@@ -47,6 +52,7 @@ def _simplest(value: float) -> Fraction:
 
 
 def constant(value: float | bool) -> Node:
+    """The node for a number or a truth value."""
     if isinstance(value, bool | np.bool_):
         return Truth(bool(value))
     return Number(value if isinstance(value, Exact) else float(value))
@@ -95,10 +101,11 @@ def _compute(operator: str, values: list[float]) -> float | bool:
         return values[1] if values[0] else values[2]
     if operator in {"min", "max"}:
         return min(values) if operator == "min" else max(values)
-    whole_power = operator == "^" and values[1].is_integer() and abs(values[1]) <= 1_000
+    whole_power = operator == "^" and values[1].is_integer() and abs(values[1]) <= MAX_POWER
     if (operator in RATIONAL or whole_power) and all(map(math.isfinite, values)):
         with suppress(ZeroDivisionError, OverflowError):
-            if (fraction := compute(*map(intended, values))).denominator.bit_length() < MAX_BITS:
+            fraction = compute(*map(intended, values))
+            if fraction.denominator.bit_length() < MAX_BITS:
                 return Exact(fraction)
     with np.errstate(all="ignore"):
         found = compute(*[np.bool_(v) if isinstance(v, bool) else np.float64(v) for v in values])

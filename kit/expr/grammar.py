@@ -18,7 +18,8 @@ from kit.expr.syntax_errors import explain
 from kit.expr.tree import Apply, Name, Node, Number, Truth, require
 
 MAX_CHARACTERS = 200_000
-MAX_DEPTH = 150
+MAX_DEPTH = 150  # each level takes a few of the thousand frames that Python allows a recursion
+LONGEST_CHAIN = 16  # of `a & b & …` that is kept as it is written
 
 LADDER = r"""
     ?expression: implication
@@ -51,10 +52,9 @@ SPELLINGS = {"=": "==", "**": "^", "->": "=>"}
 
 def joined(operator: str, parts: Sequence[Node]) -> Node:
     """`a & b & c` as a tree. A long chain is split in halves, which keeps it shallow."""
-    if len(parts) > 16:
-        parts = [
-            joined(operator, half) for half in (parts[: len(parts) // 2], parts[len(parts) // 2 :])
-        ]
+    if len(parts) > LONGEST_CHAIN:
+        middle = len(parts) // 2
+        parts = [joined(operator, parts[:middle]), joined(operator, parts[middle:])]
     return reduce(lambda left, right: Apply(operator, (left, right)), parts)
 
 
@@ -101,7 +101,8 @@ class Build(Transformer):
         return Apply("?", parts)
 
     def call(self, token: Token, *arguments: Node) -> Node:
-        name, place = str(token), f"Line {token.line}, column {token.column}"
+        name = str(token)
+        place = f"Line {token.line}, column {token.column}"
         if name == "log" and len(arguments) == 1:  # tools disagree, so a guess could be wrong
             raise FormulaError(f"{place}: `log` does not say its base. Write `ln` or `log10`.")
         if name == "pow" and len(arguments) == 2:
@@ -128,8 +129,11 @@ class Language:
         longest: int = MAX_CHARACTERS,
         starts: Sequence[str] = ("start",),
     ) -> None:
+        self.rules = rules
+        self.build = build
+        self.example = example
+        self.longest = longest  # characters
         self.starts = list(starts)
-        self.rules, self.build, self.example, self.longest = rules, build, example, longest
 
     @cached_property
     def _parser(self) -> Lark:
@@ -153,13 +157,14 @@ class Language:
 
 def plain(text: str) -> str:
     """The text with its rarer line ends as usual ones, and byte-order marks as spaces."""
-    return re.sub("[\r\v\x85\u2028\u2029](?!(?<=\r)\n)", "\n", text).replace("\ufeff", " ")
+    return re.sub("\r(?!\n)|[\v\x85\u2028\u2029]", "\n", text).replace("\ufeff", " ")
 
 
 def require_shallow(level: Iterable[Node]) -> None:
     """Everything that reads a tree recurses, so depth is limited once, here."""
     for _ in range(MAX_DEPTH):
-        if not (level := [child for node in level for child in node.children]):
+        level = [child for node in level for child in node.children]
+        if not level:
             return
     raise LimitError(
         f"The expression is more than {MAX_DEPTH} operators deep. "

@@ -7,8 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+TIGHTEST = 12  # the binding of a name, a number or a function call
+UNTIL_BINDING = 5  # that of STL's until
+
 
 class Kind(Enum):
+    """The two types of the language."""
+
     NUMBER = "a number"
     BOOLEAN = "true or false"
 
@@ -18,7 +23,7 @@ class Operator(NamedTuple):
     gives: Kind | None
     compute: Callable[..., Any]
     code: str  # the same computation on single values, for the compiled simulator
-    binding: int = 12  # higher binds tighter; a function call binds like a bare name
+    binding: int = TIGHTEST  # its precedence: higher binds tighter
 
 
 N, B = Kind.NUMBER, Kind.BOOLEAN
@@ -29,7 +34,7 @@ SYMBOLS = {
     "<=>": Operator((B, B), B, operator.eq, "{0} == {1}", 2),
     "|": Operator((B, B), B, operator.or_, "{0} | {1}", 3),
     "&": Operator((B, B), B, operator.and_, "{0} & {1}", 4),
-    "!": Operator((B,), B, np.logical_not, "not {0}", 6),  # 5 is STL's until
+    "!": Operator((B,), B, np.logical_not, "not {0}", 6),
     "==": Operator((None, None), B, operator.eq, "{0} == {1}", 7),
     "!=": Operator((None, None), B, operator.ne, "{0} != {1}", 7),
     "<": Operator((N, N), B, operator.lt, "{0} < {1}", 7),
@@ -67,17 +72,19 @@ FUNCTIONS = {
     "max": Operator((N, N), N, np.maximum, "np.maximum({0}, {1})"),
     "min": Operator((N, N), N, np.minimum, "np.minimum({0}, {1})"),
     "mod": Operator((N, N), N, np.mod, "{0} % {1}"),
-    "pow": SYMBOLS["^"]._replace(binding=12),
+    "pow": SYMBOLS["^"]._replace(binding=TIGHTEST),
     "rem": Operator((N, N), N, np.fmod, "np.fmod({0}, {1})"),  # the sign is that of the dividend
     "round": Operator((N,), N, lambda x: np.floor(x + 0.5), "np.floor({0} + 0.5)"),
 }
 
 
 def _gap(a: Any, b: Any, slack: Any) -> Any:
+    """a − b, or 0 if they are within the slack of each other."""
     return np.where((abs(a - b) < slack) | (a == b), 0.0, a - b)[()]  # ∞ − ∞ would be NaN
 
 
 def _wrap(rest: Any, divisor: Any, slack: Any) -> Any:
+    """A remainder, or 0 if it is within the slack of 0 or of its divisor."""
     return np.where((abs(rest) < slack) | (abs(divisor) - abs(rest) < slack), 0.0, rest)[()]
 
 

@@ -2,8 +2,9 @@
 
 So small an error matters only where a result jumps: at a comparison, or at `floor` and its like.
 There the expression is given its *slack*, the most that rounding can have moved it, and whatever
-comes within the slack of the jump is taken to be on it. The slack is a running error bound, built
-up with the expression. With u = 2⁻⁵³ the relative error of one rounding,
+comes within the slack of the jump is taken to be on it. The slack is a running error bound
+(Higham, *Accuracy and Stability of Numerical Algorithms*), built up with the expression. With
+u = 2⁻⁵³ the relative error of one rounding,
 
     slack(x)     = u·|x|                                     for a name or a decimal
     slack(a ± b) = u·|a ± b| + slack(a) + slack(b)
@@ -21,17 +22,17 @@ from kit.expr.grammar import joined
 from kit.expr.operators import COMPARISONS, OPERATORS, Kind
 from kit.expr.tree import Apply, Name, Node, Number, terms
 
-UNIT = 2.0**-53
+UNIT_ROUNDOFF = 2.0**-53
 MOST_SLACK = 0.25  # so that counts stay apart however large they are
 DEEPEST = 16  # operators; rounding below them is left out, which keeps the slack's expression small
-LIBRARY = 4  # roundings allowed to a function such as `exp`
+LIBRARY_ROUNDINGS = 4  # roundings allowed to a function such as `exp`
 
 TO_WHOLE = {"floor", "ceil", "trunc", "round"}
 KEEP_WHOLE = {"+", "-", "*", "negate", "abs", "min", "max", "mod", "rem"}
 ZERO = Number(0.0)
 
 
-class Error(NamedTuple):
+class ErrorBound(NamedTuple):
     """A number x is out by at most `roundings` · u · |x|, plus the sum of the `inherited`."""
 
     roundings: int
@@ -55,9 +56,10 @@ class Rounding:
         """The same expression, with slack at each of its jumps."""
         if not isinstance(node, Apply):
             return node
-        operator, parts = node.operator, tuple(map(self.guarded, node.arguments))
+        operator = node.operator
+        parts = tuple(map(self.guarded, node.arguments))
         jumps = operator in COMPARISONS or operator in TO_WHOLE
-        if jumps and not self._safe(node.arguments):
+        if jumps and not self._compare_exactly(node.arguments):
             if operator in COMPARISONS:
                 return Apply(operator, (_apply("gap", *parts, self._slack(*node.arguments)), ZERO))
             if operator == "round":
@@ -70,9 +72,9 @@ class Rounding:
     def rate(self, node: Node) -> Node:
         """The same for a rate, which has one more jump: at 0, where its reaction stops."""
         match node:
-            case Apply("-", (Number(1), Apply("/", parts))) if self._safe(parts):
+            case Apply("-", (Number(1), Apply("/", parts))) if self._compare_exactly(parts):
                 pass  # 1 - X / K is 0 just where X equals K
-            case Apply("-", parts) if not self._safe(parts):
+            case Apply("-", parts) if not self._compare_exactly(parts):
                 return _apply("gap", *map(self.guarded, parts), self._slack(*parts))
             case Apply("+" | "*" | "/" | "min" | "max" | "?" as operator, parts):
                 return Apply(operator, tuple(map(self.rate, parts)))
@@ -80,12 +82,13 @@ class Rounding:
 
     def stored(self, node: Node) -> Node:
         """A number to be kept under a name, which has no slack: the decimal that it stands for."""
-        if self._as_typed(node):
+        if self._is_correctly_rounded(node):
             return self.guarded(node)
         slack = self._slack(node)
         return _apply("to_whole", _apply("to_decimal", self.guarded(node), slack), slack)
 
     def is_whole(self, node: Node) -> bool:
+        """Whether `node` is sure to be a whole number, and so has no rounding in it."""
         match node:
             case Number(value):
                 return value % 1 == 0
@@ -99,56 +102,60 @@ class Rounding:
                 return all(map(self.is_whole, parts))
         return isinstance(node, Apply) and node.operator in TO_WHOLE
 
-    def error(self, node: Node, depth: int) -> Error:
+    def error(self, node: Node, depth: int) -> ErrorBound:
         """How far rounding can have moved `node`, looking `depth` operators down."""
         if self.is_whole(node):
-            return Error(0)
+            return ErrorBound(0)
         if not isinstance(node, Apply) or depth == 0:
-            return Error(1)
+            return ErrorBound(1)
         depth -= 1
         match node.operator, node.arguments:
             case "negate" | "abs", (a,):
                 return self.error(a, depth)
             case "+" | "-", (a, b):
-                return Error(1, (self.bound(a, depth), self.bound(b, depth)))
+                return ErrorBound(1, (self.bound(a, depth), self.bound(b, depth)))
             case "*" | "/" as operator, (a, b):
                 first, second = self.error(a, depth), self.error(b, depth)
-                weight = _size(a if operator == "*" else _apply("/", node, b))
-                inherited = [_apply(operator, e, _size(b)) for e in first.inherited]
+                weight = _abs(a if operator == "*" else _apply("/", node, b))
+                inherited = [_apply(operator, e, _abs(b)) for e in first.inherited]
                 inherited += [_apply("*", e, weight) for e in second.inherited]
-                return Error(first.roundings + second.roundings + 1, tuple(inherited))
+                return ErrorBound(first.roundings + second.roundings + 1, tuple(inherited))
             case "mod" | "rem", (a, b):
-                times = _size(_apply("/", a, b))
-                return Error(1, (self.bound(a, depth), _apply("*", times, self.bound(b, depth))))
+                times = _abs(_apply("/", a, b))
+                return ErrorBound(
+                    1, (self.bound(a, depth), _apply("*", times, self.bound(b, depth)))
+                )
             case "?", (condition, a, b):
                 either = _apply("?", condition, self.bound(a, depth), self.bound(b, depth))
-                return Error(0, (either,))
+                return ErrorBound(0, (either,))
         # Any other function is tried a little to one side. Doubled, the step is not rounded away.
         steps = [_apply("*", Number(2.0), self.bound(a, depth)) for a in node.arguments]
         aside = [_apply("+", a, step) for a, step in zip(node.arguments, steps, strict=True)]
-        return Error(LIBRARY, (_size(_apply("-", _apply(node.operator, *aside), node)),))
+        return ErrorBound(
+            LIBRARY_ROUNDINGS, (_abs(_apply("-", _apply(node.operator, *aside), node)),)
+        )
 
     def bound(self, node: Node, depth: int) -> Node:
         """The same, as one expression."""
         roundings, inherited = self.error(node, depth)
         if isinstance(node, Number):
-            return Number(roundings * UNIT * abs(node.value))
-        own = _apply("*", Number(roundings * UNIT), _size(node)) if roundings else ZERO
+            return Number(roundings * UNIT_ROUNDOFF * abs(node.value))
+        own = _apply("*", Number(roundings * UNIT_ROUNDOFF), _abs(node)) if roundings else ZERO
         return _sum(own, *inherited)
 
     def _slack(self, *nodes: Node) -> Node:
         return _apply("at_most", _sum(*(self.bound(n, DEEPEST) for n in nodes)), Number(MOST_SLACK))
 
-    def _safe(self, sides: Sequence[Node]) -> bool:
+    def _compare_exactly(self, sides: Sequence[Node]) -> bool:
         """Whether floats already meet just where they should, as `X + 1` and `N - Y` do."""
         others = [term for side in sides for term in terms(side) if not self.is_whole(term)]
-        return all(map(self._as_typed, others if len(others) <= 1 else sides))
+        return all(map(self._is_correctly_rounded, others if len(others) <= 1 else sides))
 
-    def _as_typed(self, node: Node) -> bool:
+    def _is_correctly_rounded(self, node: Node) -> bool:
         """Whether `node` is rounded once at most, and so equals any decimal of the same value."""
         match node:
             case Apply("negate" | "abs" | "min" | "max", parts) | Apply("?", (_, *parts)):
-                return all(map(self._as_typed, parts))
+                return all(map(self._is_correctly_rounded, parts))
             case Apply("/", parts):
                 return all(map(self.is_whole, parts))
             case Apply(operator, _):
@@ -160,7 +167,7 @@ def _apply(operator: str, *parts: Node) -> Node:
     return Apply(operator, parts)
 
 
-def _size(node: Node) -> Node:
+def _abs(node: Node) -> Node:
     return _apply("abs", node)
 
 

@@ -1,4 +1,4 @@
-"""The message for text that does not parse: where it went wrong and, for a common slip, why."""
+"""The message for text that does not parse: where it went wrong and, for a common mistake, why."""
 
 import re
 import unicodedata
@@ -27,8 +27,13 @@ MEANT = {
     "inf": "∞",
 }
 
+SHOWN_BEFORE, SHOWN_AFTER = 60, 30  # characters round the error, which fit on one line
+SEARCHED_BEFORE = 200  # characters in which to look for its cause
+INVISIBLE = {"Cf", "Mn"}  # Unicode's categories of formatting characters and combining marks
+
 
 def explain(error: UnexpectedInput, text: str, rules: str, example: str) -> str:
+    """The message for an error in `text`, in a language with these `rules` and this `example`."""
     position = error.pos_in_stream or 0
     found = str(error.token) if isinstance(error, UnexpectedToken) else text[position]
     if not found:
@@ -38,20 +43,24 @@ def explain(error: UnexpectedInput, text: str, rules: str, example: str) -> str:
     else:
         cause = f"{found.split()[0]!r:.40} does not belong here"
     before = text[text.rfind("\n", 0, position) + 1 : position].expandtabs()
-    after = text[position : position + 30].partition("\n")[0].rstrip()
+    after = text[position : position + SHOWN_AFTER].partition("\n")[0].rstrip()
+    shown = before[-SHOWN_BEFORE:]
     line = text.count("\n", 0, position) + 1
-    mend = _mend(error, text[max(position - 200, 0) : position], found, after, rules, example)
+    hint = _hint(
+        error, text[max(position - SEARCHED_BEFORE, 0) : position], found, after, rules, example
+    )
     return (
         f"Line {line}, column {len(before) + 1}: {cause}.\n"
-        f"    {before[-60:]}{after}\n    {' ' * len(before[-60:])}^\n"
-        f"{mend}Write it like: {example}"
+        f"    {shown}{after}\n    {' ' * len(shown)}^\n"
+        f"{hint}Write it like: {example}"
     )
 
 
-def _mend(
+def _hint(
     error: UnexpectedInput, before: str, found: str, after: str, rules: str, example: str
 ) -> str:
-    if len(found) == 1 and unicodedata.category(found) in {"Cf", "Mn"}:
+    """A sentence on the likely cause, or nothing. The parser `found` the start of `after`."""
+    if len(found) == 1 and unicodedata.category(found) in INVISIBLE:
         return f"It is a {unicodedata.name(found, 'mark').lower()}. Delete it, and type it afresh. "
     if re.search(r"\d$", before) and re.match(r",\d", after):
         return "A decimal takes a point, and not a comma. "
@@ -59,7 +68,7 @@ def _mend(
         return "This takes a formula about one run, so leave out the `P` and its brackets. "
     if "P=?" in example and re.search(r"^[^\[]*\b[FGU]\s*\[", before + after):
         return "A formula about paths goes inside `P=? [...]`. "
-    # A slip may come to light a word too late, or, inside a token, a few letters too soon.
+    # A mistake may come to light a word too late, or, inside a token, a few letters too soon.
     code = re.sub("(//|#).*", "", before)
     words = [found, *re.findall(r"\w+", code)[-1:]]
     for suspect in *words, *re.split("//|#", after)[0]:

@@ -1,4 +1,4 @@
-"""Expressions as immutable trees. PCTL and STL add nodes of their own.
+"""Expressions as immutable abstract syntax trees. PCTL and STL add nodes of their own.
 
 Nodes hold syntax only, and each prints as text that parses back to the same tree.
 """
@@ -7,37 +7,61 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from kit.errors import FormulaError
-from kit.expr.operators import CONNECTIVES, OPERATORS, SYMBOLS, Kind
+from kit.expr.operators import CONNECTIVES, OPERATORS, SYMBOLS, TIGHTEST, Kind
+
+FIRST, LAST = 0, -1  # the two ends of a node's arguments
+OTHER_END = {FIRST: LAST, LAST: FIRST}
+LEFT_ASSOCIATIVE = {"|", "&", "+", "-", "*", "/"}  # a - b - c needs no brackets
 
 
 @dataclass(frozen=True)
 class Node:
+    """A part of an expression or a formula."""
+
     @property
     def children(self) -> tuple["Node", ...]:
+        """The nodes directly below this one."""
         return tuple(part for part in vars(self).values() if isinstance(part, Node))
 
     @property
     def binding(self) -> int:
         """How tightly the node holds together in print: see `Operator.binding`."""
-        return 12
+        return TIGHTEST
 
     def kind(self) -> Kind:
-        """Check the tree's types. A logic's nodes take truth values and give one."""
+        """Check the types in the tree. A logic's own nodes take truth values and give one.
+
+        Returns:
+            Whether the node is a number or a truth value.
+
+        >>> Apply("<", (Name("x"), Number(2.0))).kind().name
+        'BOOLEAN'
+        """
         for child in self.children:
             require(child, Kind.BOOLEAN, inside=self)
         return Kind.BOOLEAN
 
     def within(self, binding: int) -> str:
-        """The node's text, in brackets unless it binds tighter than its surroundings."""
+        """Print the node as an operand.
+
+        Args:
+            binding: How tightly the surrounding operator binds: see `Operator.binding`.
+
+        Returns:
+            Its text, in brackets unless it binds more tightly than that.
+
+        >>> Apply("+", (Name("a"), Name("b"))).within(OPERATORS["*"].binding)
+        '(a + b)'
+        """
         return str(self) if self.binding > binding else f"({self})"
 
-    def reaches(self, end: int) -> bool:
-        """Whether it could be read as going on past its first part (0), or its last (−1)."""
+    def _is_open_at(self, end: int) -> bool:
+        """Whether it could be read as going on past its FIRST part, or its LAST."""
         return False
 
-    def side_by_side(self) -> int:
+    def _outermost_temporal(self) -> int:
         """How many of STL's temporal operators it has, apart from those inside others."""
-        return sum(child.side_by_side() for child in self.children)
+        return sum(child._outermost_temporal() for child in self.children)
 
 
 @dataclass(frozen=True)
@@ -95,7 +119,7 @@ class Apply(Node):
 
     def kind(self) -> Kind:
         operator = OPERATORS[self.operator]
-        either = None
+        either = None  # the kind of the arguments that may be of either, once one has been seen
         for argument, wanted in zip(self.arguments, operator.takes, strict=True):
             if expected := wanted or either:
                 require(argument, expected, inside=self)
@@ -103,28 +127,30 @@ class Apply(Node):
                 either = argument.kind()
         return operator.gives or either or Kind.NUMBER
 
-    def reaches(self, end: int) -> bool:
-        return self.operator in CONNECTIVES and self.arguments[end].reaches(end)
+    def _is_open_at(self, end: int) -> bool:
+        return self.operator in CONNECTIVES and self.arguments[end]._is_open_at(end)
 
     def needs_brackets(self, end: int) -> bool:
-        """Whether a temporal operator in the first argument (0), or the last (−1), could be read
-        as taking in the rest. In `F a & b`, PRISM's does and STL's does not. Where several stand
-        side by side, as in `F a & G b`, there is only one reading.
+        """Whether a temporal operator in the FIRST argument, or the LAST, could take in the rest.
+
+        In `F a & b`, PRISM's does and STL's does not. Where several stand side by side, as in
+        `F a & G b`, there is only one reading.
         """
         joins = self.operator in CONNECTIVES and len(self.arguments) > 1
-        return joins and self.arguments[end].reaches(-1 - end) and self.side_by_side() == 1
+        is_open = joins and self.arguments[end]._is_open_at(OTHER_END[end])
+        return is_open and self._outermost_temporal() == 1
 
     def __str__(self) -> str:
         if self.operator not in SYMBOLS:
             return f"{self.operator}({', '.join(map(str, self.arguments))})"
         first, *rest = self.arguments
         if not rest:
-            return ("!" if self.operator == "!" else "-") + first.within(11)
-        chains = self.operator in {"|", "&", "+", "-", "*", "/"}  # a - b - c needs no brackets
-        left = f"({first})" if self.needs_brackets(0) else first.within(self.binding - chains)
+            return ("!" if self.operator == "!" else "-") + first.within(TIGHTEST - 1)
+        on_the_left = self.binding - 1 if self.operator in LEFT_ASSOCIATIVE else self.binding
+        left = f"({first})" if self.needs_brackets(FIRST) else first.within(on_the_left)
         *middle, last = rest
         right = [argument.within(self.binding) for argument in middle]
-        right.append(f"({last})" if self.needs_brackets(-1) else last.within(self.binding))
+        right.append(f"({last})" if self.needs_brackets(LAST) else last.within(self.binding))
         return f"{left} {self.operator} {' : '.join(right)}"
 
 
@@ -144,7 +170,8 @@ def walk(node: Node) -> Iterator[Node]:
     """Every node of a tree, parents first, from left to right."""
     waiting = [node]
     while waiting:
-        yield (node := waiting.pop())
+        node = waiting.pop()
+        yield node
         waiting.extend(reversed(node.children))
 
 
@@ -152,10 +179,13 @@ def rewrite(node: Node, change: Callable[[Node], Node]) -> Node:
     """The tree with `change` made to each node, children first."""
     if isinstance(node, Apply):
         return change(Apply(node.operator, tuple(rewrite(a, change) for a in node.arguments)))
-    parts = {
-        key: rewrite(part, change) for key, part in vars(node).items() if isinstance(part, Node)
-    }
-    return change(replace(node, **parts) if parts else node)
+    return change(map_children(node, lambda part: rewrite(part, change)))
+
+
+def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    """A node that is not an `Apply`, with `change` made to each of the nodes directly below it."""
+    parts = {key: change(part) for key, part in vars(node).items() if isinstance(part, Node)}
+    return replace(node, **parts) if parts else node
 
 
 def operands(node: Node, operator: str) -> list[Node]:

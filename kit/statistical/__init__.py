@@ -1,10 +1,11 @@
 """Statistical model checking: simulate, monitor each run, and count."""
 
+from kit.statistical.bayes_factor import bayes_test
+from kit.statistical.chernoff_hoeffding import runs_needed
 from kit.statistical.counting import count_successes
 from kit.statistical.estimation import Estimate, estimate
-from kit.statistical.intervals import runs_needed
-from kit.statistical.sequential import bayes_test, sprt
-from kit.statistical.walk import Decision
+from kit.statistical.sequential_testing import Decision
+from kit.statistical.wald_sprt import sprt
 
 __all__ = [
     "Decision",

@@ -1,22 +1,21 @@
-"""Simulating under the eye of a monitor, which keeps each run's verdict and nothing else."""
+"""Bernoulli trials: joining the simulator to the online monitor, so each run is a yes or a no."""
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments, stl
 from kit.ctmc import ReactionNetwork
 from kit.ctmc.network import require_network
+from kit.errors import ArgumentError, listing
 from kit.expr import Node
-from kit.stl.monitor import monitor
 
 if TYPE_CHECKING:
-    from kit.ctmc._simulator.job import Job
-    from kit.ctmc._simulator.step import Monitor
+    from kit.ctmc.gillespie_direct_method import MonitoredRuns
 
+# A batch is half as many runs as went before, so a test that stops wastes a third of them at most.
 FIRST_BATCH, LARGEST_BATCH = 64, 2**18
 
 
@@ -26,21 +25,42 @@ def count_successes(
     *,
     runs: int,
     parameters: Mapping[str, float] | None = None,
-    sweep: Mapping[str, NDArray[np.float64]] | None = None,
+    sweep: Mapping[str, ArrayLike] | None = None,
     horizon: float | None = None,
     rng: arguments.Seed = None,
     threads: int | None = None,
     first: int = 0,
     device: str = "cpu",
 ) -> NDArray[np.int64]:
-    """The successes among `runs` runs at each point. `sweep` lists the points, name by name.
+    """Count the runs that satisfy a formula, at one setting of the parameters or at many.
 
-    The runs are numbered from `first`, point after point, and each number has its own randomness.
+    Args:
+        model: A reaction network.
+        formula: An STL formula about one run of it, as text or parsed.
+        runs: How many runs to make at each point.
+        sweep: The points, as a list of values for each of some parameters or initial counts. By
+            default there is one point.
+        parameters: New values for the model's parameters or initial counts.
+        horizon: The time at which an interval with no end stops. Only such an interval needs it.
+        rng: A seed or a numpy Generator. The same seed gives the runs of `model.simulate`.
+        threads: How many threads to use, which never changes the answer. By default, one for each
+            core that the process may use.
+        first: The number of the first run. Runs are numbered point after point, and each number
+            has its own random stream, so a long job can be made in parts.
+        device: "cpu", "cuda" for an NVIDIA GPU, or "auto" to use one for long work if it can.
+
+    Returns:
+        An array with the number of successes at each point.
+
+    >>> from kit import catalog
+    >>> rates = {"lambda": [0, 1, 50]}
+    >>> count_successes(catalog.poisson(), "F[0,1] N > 0", runs=100, sweep=rates, rng=1).tolist()
+    [0, 70, 100]
     """
-    from kit.ctmc._simulator import gpu
-
-    job = _watched(model, formula, parameters, sweep, horizon, rng)
-    return gpu.successes(job, runs, threads, first, device)
+    runs = arguments.count(runs, "runs")
+    first = arguments.count(first, "first", least=0)
+    monitored = _monitored_runs(model, formula, parameters, _points(sweep), horizon, rng)
+    return monitored.successes(runs, first=first, threads=threads, device=device)
 
 
 def verdicts(
@@ -54,30 +74,39 @@ def verdicts(
     threads: int | None = None,
 ) -> Iterator[NDArray[np.bool_]]:
     """Each run's verdict in turn, in growing batches that are simulated only when asked for."""
-    job, done = _watched(model, formula, parameters, None, horizon, rng), 0
-    while batch := min(max(FIRST_BATCH, done // 2), LARGEST_BATCH, runs - done):
-        yield job.finish(*job.plan(batch, threads, first=done, pooled=False)) > 0
+    monitored = _monitored_runs(model, formula, parameters, None, horizon, rng)
+    done = 0
+    while done < runs:
+        batch = min(max(FIRST_BATCH, done // 2), LARGEST_BATCH, runs - done)
+        yield monitored.verdicts(batch, first=done, threads=threads)
         done += batch
 
 
-def _watched(
+def _monitored_runs(
     model: ReactionNetwork,
     formula: str | Node,
     parameters: Mapping[str, float] | None,
     sweep: Mapping[str, NDArray[np.float64]] | None,
     horizon: float | None,
     rng: arguments.Seed,
-) -> "Job":
-    from kit.ctmc._simulator.job import Job  # loads numba
+) -> "MonitoredRuns":
+    from kit.ctmc.gillespie_direct_method import MonitoredRuns  # these load numba
+    from kit.stl.online_monitor import online_monitor
 
     require_network(model)
     if horizon is not None:
         horizon = arguments.number(horizon, "horizon")
-    watch = _monitor(model.expand(stl.parse(formula)), horizon, model.species)
-    return Job(model, model.values(parameters, sweep), rng, monitor=watch)
+    monitor = online_monitor(model.expand(stl.parse(formula)), horizon, model.species)
+    return MonitoredRuns(model, model.values(parameters, sweep), monitor, rng)
 
 
-@lru_cache(32)
-def _monitor(formula: Node, horizon: float | None, species: tuple[str, ...]) -> "Monitor":
-    """The same object for the same formula, so that the simulator finds its code at once."""
-    return partial(monitor, formula, horizon, species)
+def _points(sweep: Mapping[str, ArrayLike] | None) -> dict[str, NDArray[np.float64]]:
+    given = arguments.mapping(sweep, "sweep", '{"beta": [0.1, 0.2]}')
+    points = {name: arguments.numbers(x, f"sweep[{name!r}]") for name, x in given.items()}
+    shapes = {x.shape for x in points.values()}
+    if len(shapes) > 1 or any(len(shape) != 1 or shape == (0,) for shape in shapes):
+        raise ArgumentError(
+            "sweep must give each name a flat list with one value for each point, but their "
+            f"shapes are {listing(x.shape for x in points.values())}. Give them all one length."
+        )
+    return points

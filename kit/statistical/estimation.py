@@ -1,4 +1,4 @@
-"""Estimating the probability that a run of a reaction network satisfies an STL formula."""
+"""Monte Carlo estimation of the probability that a run satisfies an STL formula."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +10,8 @@ from kit.ctmc import ReactionNetwork
 from kit.errors import ArgumentError
 from kit.expr import Node
 from kit.statistical.counting import count_successes
-from kit.statistical.intervals import beta_prior, clopper_pearson, credible
+from kit.statistical.credible_interval import beta_prior, credible
+from kit.statistical.intervals import clopper_pearson
 
 METHODS = "clopper-pearson", "bayesian"
 
@@ -19,7 +20,17 @@ METHODS = "clopper-pearson", "bayesian"
 class Estimate:
     """A satisfaction probability estimated from k successes in n independent runs.
 
-    The Bayesian method starts from the `prior` Beta(a, b), and ends at Beta(a + k, b + n − k).
+    Attributes:
+        successes: The number k of runs that satisfied the formula.
+        runs: The number n of runs.
+        confidence: The level of the interval.
+        method: "clopper-pearson" for a confidence interval, or "bayesian" for a credible one.
+        prior: For the Bayesian method, the a and b of the prior Beta(a, b). The posterior is then
+            Beta(a + k, b + n − k).
+
+    >>> Estimate(successes=73, runs=1000)
+    P ≈ 0.073 (73 of 1,000 runs)
+    95% confidence interval [0.058, 0.091]
     """
 
     successes: int
@@ -36,7 +47,7 @@ class Estimate:
             "method": arguments.choice(self.method, "method", METHODS),
             "prior": beta_prior(self.prior),
         }
-        vars(self).update(checked)
+        vars(self).update(checked)  # a frozen record cannot be assigned to
         if self.successes > self.runs:
             raise ArgumentError(
                 f"{self.successes} successes are more than {self.runs} runs. Swap them."
@@ -85,11 +96,31 @@ def estimate(
     threads: int | None = None,
     device: str = "auto",
 ) -> Estimate:
-    """Simulate `runs` runs, each only until its verdict is known, and count the successes.
+    """Estimate the probability that a run satisfies a formula, by simulating and counting.
 
-    `method="bayesian"` gives a credible interval, from the `prior` Beta(a, b). A time interval
-    with no end is cut off at `horizon`. The same `rng` gives the same answer whatever the number
-    of `threads`, and the same runs as `model.simulate`. `device` is "cpu", "cuda" or "auto".
+    Each run is simulated only until its verdict is known.
+
+    Args:
+        model: A reaction network.
+        formula: An STL formula about one run of it, as text or parsed.
+        runs: How many runs to make. `runs_needed` says how many a given precision takes.
+        confidence: The level of the interval.
+        method: "clopper-pearson" for a confidence interval, or "bayesian" for a credible one.
+        prior: For the Bayesian method, the a and b of the prior Beta(a, b). The default is flat.
+        parameters: New values for the model's parameters or initial counts.
+        horizon: The time at which an interval with no end stops. Only such an interval needs it.
+        rng: A seed or a numpy Generator. The same seed gives the runs of `model.simulate`.
+        threads: How many threads to use, which never changes the answer. By default, one for each
+            core that the process may use.
+        device: "cpu", "cuda" for an NVIDIA GPU, or "auto" to use one for long work if it can.
+
+    Returns:
+        The estimate, with its `probability` and `interval`.
+
+    >>> from kit import catalog
+    >>> estimate(catalog.poisson(), "F[0,1] N > 0", runs=10_000, rng=1)
+    P ≈ 0.638 (6,377 of 10,000 runs)
+    95% confidence interval [0.628, 0.647]
     """
     blank = Estimate(0, runs, confidence, method, prior)  # refuses mistakes at once
     (successes,) = count_successes(

@@ -15,13 +15,15 @@ from kit.errors import ArgumentError
 from kit.expr import Node, walk
 from kit.stl.formula import Temporal
 from kit.stl.grammar import parse
-from kit.stl.reasons import Fact, Reasons, parts, truth_of
+from kit.stl.offline_monitor import OfflineMonitor
+from kit.stl.reasons import Diagnostics, Fact, parts, truth_of
 from kit.stl.recording import Recording, Signals, record
-from kit.stl.semantics import Semantics
-from kit.stl.steps import Steps
+from kit.stl.step_functions import StepFunction
+from kit.stl.time_grid import is_open
 
 WORDS = {True: "holds", False: "fails", None: "is undecided"}
-MOST_LISTED = 6
+MOST_LISTED = 6  # reasons in a summary, or intervals in a line of the table
+SAME_TICK = 0.4  # ticks: a time that misses an end of the signal by less is rounded to it
 
 
 class TimeInterval(NamedTuple):
@@ -40,7 +42,7 @@ class TimeInterval(NamedTuple):
 
 
 class Reason(NamedTuple):
-    """`formula` has the value `truth` at the moment, or throughout the stretch, given by `when`."""
+    """`formula` has the value `truth` at the moment, or throughout the interval, `when`."""
 
     formula: Node
     truth: bool | None
@@ -51,24 +53,52 @@ class Reason(NamedTuple):
         when = f"throughout {self.when}"
         if self.when.start == self.when.end:
             when = f"{'at' if self.when.has_start else 'just after'} time {self.when}"
-        return f"{self.formula} {WORDS[self.truth]} {when}{self.note and ', '}{self.note}"
+        words = f"{self.formula} {WORDS[self.truth]} {when}"
+        return f"{words}, {self.note}" if self.note else words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Tabular):
-    """`holds` is None, and the two ends of `robustness` differ, if the signal is too short."""
+    """A formula's verdict on a signal, and how it comes about. `explain` makes one.
+
+    Attributes:
+        formula: The formula, parsed.
+        at: The time at which it was judged.
+        holds: The verdict, or None if the signal is too short to decide it.
+        robustness: The least and the most that it can be. They differ if the signal is too short.
+        reasons: The facts about its parts that settle the verdict, from the outside in.
+        windows: The intervals that its temporal operators searched on the way.
+        recording: The signal, as it was read.
+        truths: Each subformula's truth at every moment, from the inside out.
+
+    >>> why = explain("G[0,3] x < 3", [0, 2, 3], {"x": [0, 4, 0]})
+    >>> why.holds, why.robustness, str(why.reasons[0])
+    (False, (-1.0, -1.0), 'x < 3 fails at time 2')
+    """
 
     formula: Node
     at: float
     holds: bool | None
     robustness: tuple[float, float]
-    reasons: Sequence[Reason]  # from the outside in
-    windows: Sequence[TimeInterval]  # those searched on the way
+    reasons: Sequence[Reason]
+    windows: Sequence[TimeInterval]
     recording: Recording
-    truths: Mapping[Node, Steps]  # of each subformula, from the inside out
+    truths: Mapping[Node, StepFunction]
 
     def stretches(self, formula: str | Node, truth: bool | None = True) -> Iterator[TimeInterval]:
-        """When a part of the formula holds, or fails, or is undecided, while the signal lasts."""
+        """Find when a part of the formula holds, for as long as the signal lasts.
+
+        Args:
+            formula: One of the subformulas, as text or parsed.
+            truth: False to find when it fails instead, or None for when it is undecided.
+
+        Returns:
+            The intervals in order of time, each with a `start` and an `end`.
+
+        >>> why = explain("F[0,1] x > 0", [0, 2, 3], {"x": [0, 4, 0]})
+        >>> [str(interval) for interval in why.stretches("x > 0")]
+        ['[2, 3)']
+        """
         if (part := parse(formula)) not in self.truths:
             raise ArgumentError(
                 f"`{part}` is not a part of `{self.formula}`. Explain it by itself."
@@ -77,25 +107,51 @@ class Explanation(Tabular):
         for i, first in enumerate(steps.starts[steps.starts <= final]):
             if truth_of(*steps.values[:, i]) is truth:
                 last = steps.starts[i + 1] - 1 if i + 1 < len(steps.starts) else final
-                yield _stretch(self.recording, first, min(last, final))
+                yield _interval(self.recording, first, min(last, final))
 
     def strip(self, formula: Node) -> tuple[NDArray, NDArray]:
-        """The times at which a part's truth changes, and 1, −1 or 0 (undecided) from each on."""
+        """Give a subformula's truth as a step function, for drawing.
+
+        Args:
+            formula: One of the keys of `truths`.
+
+        Returns:
+            The times at which its truth changes, and from each on: 1 if it holds, −1 if it fails
+            and 0 if it is undecided.
+
+        >>> why = explain("x > 0", [0, 2, 3], {"x": [0, 4, 0]})
+        >>> [part.tolist() for part in why.strip(why.formula)]
+        [[0.0, 2.0, 3.0], [-1.0, 1.0, -1.0]]
+        """
         times, rows = self._seen(self.truths[formula])
         return times, np.sign(rows).mean(axis=0)
 
     def curve(self, term: Node) -> tuple[NDArray, NDArray]:
-        """The times at which a number in the formula changes, and its value from each on."""
-        steps = Semantics(self.recording, robust=False).number(self.recording.rounding.stored(term))
+        """Give a number in the formula as a step function, for drawing.
+
+        Args:
+            term: A parsed expression in the formula's names, such as one side of a comparison.
+
+        Returns:
+            The times at which it may change, and its value from each on, or NaN if not known.
+
+        >>> why = explain("2 * x > 0", [0, 2, 3], {"x": [0, 4, 0]})
+        >>> [part.tolist() for part in why.curve(why.formula.children[0])]
+        [[0.0, 2.0, 3.0], [0.0, 8.0, 0.0]]
+        """
+        steps = OfflineMonitor(self.recording, robust=False).number(
+            self.recording.rounding.stored(term)
+        )
         times, (values, known) = self._seen(steps)
         return times, np.where(known, values, np.nan)
 
-    def _seen(self, steps: Steps) -> tuple[NDArray, NDArray]:
+    def _seen(self, steps: StepFunction) -> tuple[NDArray, NDArray]:
         seen = steps.starts <= self.recording.final
-        return self.recording.clock.time(steps.starts[seen] // 2), steps.values[:, seen]
+        return self.recording.grid.time(steps.starts[seen] // 2), steps.values[:, seen]
 
     @property
     def summary(self) -> str:
+        """The verdict, the robustness and the first few reasons, in words."""
         least, most = self.robustness
         margin = f"{least:.6g}" if least == most else f"between {least:.6g} and {most:.6g}"
         words = (
@@ -124,7 +180,19 @@ def explain(
     horizon: float | None = None,
     at: float | None = None,
 ) -> Explanation:
-    """Judge the formula as `holds` does, at `times[0]` or else at the time `at`, and say why.
+    """Judge a recorded signal as `holds` does, and say why it satisfies the formula or does not.
+
+    Args:
+        formula: An STL formula, as text or as `parse` gives it.
+        times: When the signals were sampled, in rising order. Nothing is known after the last.
+        signals: A dictionary or a DataFrame. Each name has a value for each time, which lasts
+            until the next time, or else a single number.
+        parameters: Further names that stand for constants. They replace signals of the same name.
+        horizon: The time at which an interval with no end stops. Only such an interval needs it.
+        at: The time at which to judge the formula. By default it is `times[0]`.
+
+    Returns:
+        The verdict, the robustness and the reasons. A signal that is too short is no error here.
 
     >>> explain("F[0,1] x > 0", [0, 2, 3], {"x": [0, 4, 0]})
     At time 0 the formula fails, with robustness 0.
@@ -136,17 +204,16 @@ def explain(
     formula = parse(formula)
     recording = record(formula, times, signals, parameters, horizon)
     at = recording.start if at is None else arguments.number(at, "at")
-    slack = 0.4 / float(recording.clock.rate)
+    slack = SAME_TICK / float(recording.grid.rate)
     if not recording.start - slack <= at <= recording.end + slack:
         raise ArgumentError(
             f"at={at:.15g} is outside the signal. "
             f"Choose a time from {recording.start:.15g} to {recording.end:.15g}."
         )
-    now = recording.clock.cells(np.array([at]))
-    guarded, truths = recording.rounding.guarded(formula), _truths(formula, recording)
-    least, most = Semantics(recording, robust=True).value(guarded, int(now[0])).at(now)[:, 0] + 0.0
-    why = Reasons(recording, truths)
-    facts = list(dict.fromkeys(why.following(why.fact(formula, int(now[0])))))
+    now = int(recording.grid.cells(np.array([at]))[0])
+    truths = _truths(formula, recording)
+    why = Diagnostics(recording, truths)
+    facts = list(dict.fromkeys(why.with_causes(why.fact(formula, now))))
     searches = (
         why.window(fact.formula, fact.first)
         for fact in facts
@@ -156,18 +223,19 @@ def explain(
         formula,
         at,
         facts[0].truth,
-        (float(least), float(most)),
+        OfflineMonitor(recording, robust=True).bounds(formula, now),
         [_reason(recording, fact) for fact in facts[1:] if not _is_a_step_on_the_way(fact)],
-        [_stretch(recording, first, last) for first, last in searches if first <= last],
+        [_interval(recording, first, last) for first, last in searches if first <= last],
         recording,
         truths,
     )
 
 
-def _truths(formula: Node, recording: Recording) -> dict[Node, Steps]:
+def _truths(formula: Node, recording: Recording) -> dict[Node, StepFunction]:
     """When each subformula holds, from the inside out, and under the name that the user gave it."""
-    guarded, kept = recording.rounding.guarded, dict[Node, Steps]()
-    Semantics(recording, robust=False, kept=kept).value(guarded(formula))
+    guarded = recording.rounding.guarded
+    kept: dict[Node, StepFunction] = {}
+    OfflineMonitor(recording, robust=False, kept=kept).value(guarded(formula))
     written = defaultdict[Node, list[Node]](list)
     for part in walk(formula):
         written[guarded(part)].append(part)
@@ -181,15 +249,15 @@ def _is_a_step_on_the_way(fact: Fact) -> bool:
 
 
 def _reason(recording: Recording, fact: Fact) -> Reason:
-    when = _stretch(recording, fact.first, fact.last)
+    when = _interval(recording, fact.first, fact.last)
     if fact.first == fact.last:
         when = when._replace(end=when.start)
     return Reason(fact.formula, fact.truth, when, fact.note)
 
 
-def _stretch(recording: Recording, first: int, last: int) -> TimeInterval:
-    start, end = recording.clock.time(np.array([first // 2, (last + 1) // 2])).tolist()
-    return TimeInterval(start, end, not first % 2, not last % 2)
+def _interval(recording: Recording, first: int, last: int) -> TimeInterval:
+    start, end = recording.grid.time(np.array([first // 2, (last + 1) // 2])).tolist()
+    return TimeInterval(start, end, has_start=not is_open(first), has_end=not is_open(last))
 
 
 def _time(time: float) -> str:

@@ -7,6 +7,7 @@ from lark import Token, v_args
 
 from kit.errors import FormulaError
 from kit.expr import Apply, Build, Kind, Language, Node, require, rewrite, walk
+from kit.expr.tree import FIRST, LAST, OTHER_END
 from kit.stl.formula import Always, Delta, Eventually, Until
 
 RULES = r"""
@@ -41,12 +42,12 @@ class _Bracketed(Node):
     def children(self) -> tuple[Node, ...]:
         return self.body.children  # brackets add nothing to a formula's depth
 
-    def side_by_side(self) -> int:
-        return self.body.side_by_side()
+    def _outermost_temporal(self) -> int:
+        return self.body._outermost_temporal()
 
 
 @v_args(inline=True)
-class _Build(Build):
+class _FormulaBuilder(Build):
     def bracketed(self, body: Node) -> Node:
         return body if isinstance(body, _Bracketed) else _Bracketed(body)
 
@@ -79,12 +80,20 @@ class _Build(Build):
         return Delta(signal, window)
 
 
-_STL = Language(RULES, _Build(), "(I > 0) U[100,120] (I == 0)")
+_STL = Language(RULES, _FormulaBuilder(), "(I > 0) U[100,120] (I == 0)")
 
 
 def parse(formula: str | Node) -> Node:
-    """Read a formula. Where a property in `check` would group the text otherwise, as in
-    `F[0,5] x > 0 & y < 2`, it must have brackets.
+    """Read an STL formula.
+
+    Text that a property in `check` would group differently, such as `F[0,5] x > 0 & y < 2`, must
+    have brackets.
+
+    Args:
+        formula: The text. A formula that is already parsed is checked and returned.
+
+    Returns:
+        Its tree, which prints as text that parses back to it.
 
     >>> print(parse("G[0,5] x>=1 & y<2 U[1,3] y=0"))
     G[0,5] (x >= 1) & (y < 2) U[1,3] (y == 0)
@@ -92,18 +101,18 @@ def parse(formula: str | Node) -> Node:
     if not isinstance(formula, Node):
         written = _STL.parse(formula)
         for node in walk(written):
-            _require_one_meaning(_inside(node))
-        formula = rewrite(written, _inside)
+            _require_one_meaning(_unbracketed(node))
+        formula = rewrite(written, _unbracketed)
     return require(formula, Kind.BOOLEAN)
 
 
-def _inside(node: Node) -> Node:
+def _unbracketed(node: Node) -> Node:
     return node.body if isinstance(node, _Bracketed) else node
 
 
 def _require_one_meaning(node: Node) -> None:
     if isinstance(node, Apply) and (other := _other_reading(node)):
-        one, other = (rewrite(reading, _inside) for reading in (node, other))
+        one, other = (rewrite(reading, _unbracketed) for reading in (node, other))
         raise FormulaError(
             f"Without brackets, part of this formula could mean `{one!s:.300}` or "
             f"`{other!s:.300}`. Write the one that you mean, with its brackets."
@@ -117,17 +126,20 @@ def _other_reading(node: Apply) -> Node | None:
             return Apply("^", (Apply("negate", (base,)), power))
         case Apply("^", (base, Apply("^", (middle, top)))):
             return Apply("^", (Apply("^", (base, middle)), top))
-    for end in 0, -1:
+    for end in FIRST, LAST:
         if node.needs_brackets(end):
-            return _taken_in(node, end, node.arguments[end])
+            return _with_wider_scope(node, end, node.arguments[end])
     return None
 
 
-def _taken_in(joined: Apply, end: int, part: Node) -> Node:
+def _with_wider_scope(joined: Apply, end: int, part: Node) -> Node:
     """`part`, which is at one `end` of `joined`, with its temporal operator covering the rest."""
     if isinstance(part, Apply):
-        return _with(part, -1 - end, _taken_in(joined, end, part.arguments[-1 - end]))
-    side = "body" if not isinstance(part, Until) else "right" if end == 0 else "left"
+        inner = OTHER_END[end]
+        return _with(part, inner, _with_wider_scope(joined, end, part.arguments[inner]))
+    side = "body"
+    if isinstance(part, Until):
+        side = "right" if end == FIRST else "left"
     return replace(part, **{side: _with(joined, end, getattr(part, side))})
 
 

@@ -1,4 +1,8 @@
-"""Why a formula holds or fails at one moment: the facts about its parts that settle it."""
+"""Trace diagnostics: the facts about a formula's parts that settle it at one moment.
+
+An operator that needs one witness, as a true `F` does, is explained by its earliest. One that needs
+its whole interval, as a true `G` does, is explained by that interval.
+"""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,10 +13,10 @@ import numpy as np
 
 from kit.expr import Apply, Kind, Node
 from kit.expr.operators import OPERATORS
-from kit.stl.clock import FAR
 from kit.stl.formula import Always, Eventually, Temporal, Until
 from kit.stl.recording import Recording
-from kit.stl.steps import Steps
+from kit.stl.step_functions import StepFunction
+from kit.stl.time_grid import FAR_CELL, is_open
 
 
 @dataclass(frozen=True)
@@ -33,34 +37,38 @@ def parts(formula: Node) -> tuple[Node, ...]:
 
 
 def truth_of(least: float, most: float) -> bool | None:
+    """The truth value that lies between these bounds, or None if they leave it open."""
     return bool(least > 0) if least == most else None
 
 
 @dataclass(frozen=True)
-class Reasons:
+class Diagnostics:
+    """Finds the causes of facts, given when every subformula holds."""
+
     recording: Recording
-    truths: Mapping[Node, Steps]  # of every subformula
+    truths: Mapping[Node, StepFunction]
 
     def fact(self, formula: Node, cell: int, note: str = "") -> Fact:
         truth = truth_of(*self.truths[formula].at(np.array([cell]))[:, 0])
         return Fact(formula, truth, cell, cell, note)
 
-    def following(self, fact: Fact) -> Iterator[Fact]:
+    def with_causes(self, fact: Fact) -> Iterator[Fact]:
         """The fact, and what lies behind it for as long as that concerns single moments."""
         yield fact
         if fact.truth is not None and fact.first == fact.last:
             for cause in self._causes(fact.formula, fact.truth, fact.first):
-                yield from self.following(cause)
+                yield from self.with_causes(cause)
 
     def window(self, operator: Temporal, now: int) -> tuple[int, int]:
         """The first and the last cell that the operator searches."""
-        clock, horizon = self.recording.clock, self.recording.horizon or 0
-        last = horizon if operator.end == math.inf else now + clock.length(operator.end)
-        return min(now + clock.length(operator.start), FAR), min(last, FAR)
+        grid = self.recording.grid
+        horizon = self.recording.horizon or 0
+        last = horizon if operator.end == math.inf else now + grid.length(operator.end)
+        return min(now + grid.length(operator.start), FAR_CELL), min(last, FAR_CELL)
 
     def _causes(self, formula: Node, truth: bool, now: int) -> list[Fact]:
         if isinstance(formula, Apply) and parts(formula):
-            return _enough(formula, truth, [self.fact(part, now) for part in parts(formula)])
+            return _sufficient(formula, truth, [self.fact(part, now) for part in parts(formula)])
         if not isinstance(formula, Temporal):
             return []
         opens, closes = self.window(formula, now)
@@ -69,7 +77,7 @@ class Reasons:
         if isinstance(formula, Until):
             return self._until(formula, truth, now, opens, closes)
         assert isinstance(formula, Eventually | Always)
-        if truth == isinstance(formula, Always):
+        if truth == isinstance(formula, Always):  # a true G, or a false F
             return [Fact(formula.body, truth, opens, closes)]
         return [self.fact(formula.body, self._first(formula.body, truth, opens))]
 
@@ -77,10 +85,12 @@ class Reasons:
         left, right = until.left, until.right
         if truth:
             witness = self._first(right, True, opens)
-            before = [Fact(left, True, now, witness - 1 + witness % 2)] if witness > now else []
+            last = witness if is_open(witness) else witness - 1  # some of an open cell comes first
+            before = [Fact(left, True, now, last)] if witness > now else []
             return [*before, self.fact(right, witness)]
         broken = self._first(left, False, now)
-        last = min(broken if broken == now else broken - broken % 2, closes)  # chance for `right`
+        # The last chance for `right` is the moment at which `left` fails.
+        last = min(broken - 1 if is_open(broken) and broken > now else broken, closes)
         if last < opens:
             return [self.fact(left, broken, "too soon")]
         stop = [self.fact(left, broken)] if last < closes else []
@@ -90,10 +100,10 @@ class Reasons:
         """The first cell from `start` on in which the formula surely has this value."""
         steps = self.truths[formula].ahead(start)
         found = steps.starts[steps.values[0] > 0 if truth else steps.values[1] < 0]
-        return start + int(found[0]) if len(found) else 2 * FAR
+        return start + int(found[0]) if len(found) else 2 * FAR_CELL  # after every window
 
 
-def _enough(connective: Apply, truth: bool, facts: list[Fact]) -> list[Fact]:
+def _sufficient(connective: Apply, truth: bool, facts: list[Fact]) -> list[Fact]:
     """The facts that are left when those that make no difference are dropped, last first."""
     compute = OPERATORS[connective.operator].compute
     kept = [i for i, fact in enumerate(facts) if fact.truth is not None]

@@ -1,7 +1,6 @@
-"""A user's times and values, checked against a formula and put on a clock."""
+"""A recorded signal: a user's times and values, checked against a formula and put on a grid."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -10,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments
-from kit.errors import ArgumentError, DataError, FormulaError, no_such
-from kit.expr import Node, names, walk
+from kit.errors import DataError, FormulaError, no_such
+from kit.expr import Node, names
 from kit.expr.evaluation import all_whole
-from kit.stl.clock import Clock, as_typed
-from kit.stl.formula import Delta, FormulaRounding, Temporal, time_needed
-from kit.stl.steps import Steps, constant
+from kit.stl.formula import FormulaRounding, time_bounds, time_needed
+from kit.stl.step_functions import StepFunction, constant
+from kit.stl.time_grid import TimeGrid, on_decimal_grid
 
 SINGLE_DIGITS = 7  # about as many as a float32 keeps
 
@@ -26,9 +25,9 @@ Signals: TypeAlias = Any  # a mapping from names to values, or a pandas DataFram
 class Recording:
     """Each of the `numbers` has two rows: its value, and 1 where that is known or else 0."""
 
-    numbers: Mapping[str, Steps]
-    clock: Clock
-    start: float
+    numbers: Mapping[str, StepFunction]
+    grid: TimeGrid
+    start: float  # the first time, and the last
     end: float
     needed: float  # the time up to which the formula may look
     final: int  # the cell of `end`
@@ -37,6 +36,14 @@ class Recording:
     @cached_property
     def rounding(self) -> FormulaRounding:
         return FormulaRounding(cache(lambda name: all_whole(self.numbers[name].values[0])))
+
+    def too_short(self, aim: str) -> DataError:
+        """The error for a signal that ends too soon to do something."""
+        return DataError(
+            f"The signal ends at time {self.end:.15g}, too soon to {aim}. "
+            f"Give it up to time {self.needed:.15g}; if its last values last that long, "
+            "repeat them at that time."
+        )
 
 
 def record(
@@ -50,17 +57,12 @@ def record(
     instants = _times(times)
     start, end = float(instants[0]), float(instants[-1])
     needed = time_needed(formula, start=start, horizon=horizon)
-    if not isinstance(signals, Mapping) and not hasattr(signals, "columns"):
-        raise ArgumentError(
-            'signals must be a dictionary such as {"x": [3, 1, 4]}, or a DataFrame, '
-            f"not a {type(signals).__name__}."
-        )
+    if not hasattr(signals, "columns"):
+        signals = arguments.mapping(signals, "signals", '{"x": [3, 1, 4]}, or a DataFrame')
     constants = arguments.parameters(parameters, '{"limit": 5}')
 
-    bounds = [node.window for node in walk(formula) if isinstance(node, Delta)]
-    bounds += [t for n in walk(formula) if isinstance(n, Temporal) for t in (n.start, n.end)]
-    clock = Clock.fitted(instants, bounds, horizon)
-    cells = clock.cells(instants)
+    grid = TimeGrid.fitted(instants, time_bounds(formula), horizon)
+    cells = grid.cells(instants)
     lasting = np.append(cells[:-1] < cells[1:], True)  # of the values at one time, the last stands
     starts = np.append(cells[lasting], cells[-1] + 1)
     known = np.append(np.ones(len(starts) - 1), 0)
@@ -72,18 +74,19 @@ def record(
             raise FormulaError(f"In `{formula}`: {missing}")
         values = _values(name, constants[name] if name in constants else signals[name], instants)
         if values.ndim:
-            numbers[name] = Steps(starts, np.stack([np.append(values[lasting], 0), known]))
+            numbers[name] = StepFunction(starts, np.stack([np.append(values[lasting], 0), known]))
         else:
             numbers[name] = constant(float(values), 1)
-    last = None if horizon is None else int(clock.cells(np.array([float(horizon)]))[0])
-    return Recording(numbers, clock, start, end, needed, int(cells[-1]), last)
+    last = None if horizon is None else int(grid.cells(np.array([float(horizon)]))[0])
+    return Recording(numbers, grid, start, end, needed, int(cells[-1]), last)
 
 
-def _floats(given: Any, what: str) -> NDArray[np.float64]:
+def _floats(given: Any, what: str) -> tuple[NDArray[np.float64], bool]:
+    """The numbers, with NaN for any that are missing, and whether they were in single precision."""
     try:
-        array = np.asanyarray(given)
-        if array.dtype.kind in "biufO":
-            return np.ma.filled(array.astype(float), np.nan)
+        array = np.asanyarray(list(given) if isinstance(given, Iterator) else given)
+        if array.dtype.kind in "biufO":  # truth values, whole numbers, floats or Python's objects
+            return np.ma.filled(array.astype(float), np.nan), array.dtype == np.float32
     except (TypeError, ValueError, OverflowError):
         raise DataError(f"{what} must hold only numbers, in one flat list.") from None
     mend = "Count seconds or days from the start" if array.dtype.kind in "mM" else "Convert them"
@@ -91,7 +94,8 @@ def _floats(given: Any, what: str) -> NDArray[np.float64]:
 
 
 def _times(given: ArrayLike) -> NDArray[np.float64]:
-    times = arguments.numbers(_floats(given, "times"), "times")
+    times, single = _floats(given, "times")
+    times = arguments.numbers(times, "times")
     if times.ndim != 1 or not times.size:
         raise DataError(
             f"times must be a flat list of one time or more, such as [0, 1, 2], "
@@ -103,8 +107,7 @@ def _times(given: ArrayLike) -> NDArray[np.float64]:
             f"times[{i + 1}] is {times[i + 1]:.15g}, which is before times[{i}], {times[i]:.15g}. "
             "Sort the samples by time."
         )
-    single = np.asarray(given).dtype == np.float32
-    return as_typed(times, precision=2**-23 if single else math.ulp(1))
+    return on_decimal_grid(times, precision=float(np.finfo(np.float32 if single else float).eps))
 
 
 def _as_decimals(values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -116,8 +119,8 @@ def _as_decimals(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _values(name: str, given: Any, times: NDArray) -> NDArray[np.float64]:
-    values = _floats(given, f"The signal {name!r}")
-    if np.asarray(given).dtype == np.float32:
+    values, single = _floats(given, f"The signal {name!r}")
+    if single:
         values = _as_decimals(values)
     if values.ndim > 1:
         raise DataError(f"The signal {name!r} has shape {values.shape}. Give one run at a time.")

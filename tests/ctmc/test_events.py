@@ -14,7 +14,7 @@ def near(sample, mean, variance):
     return abs(sample.mean() - mean) < 4 * math.sqrt(variance / sample.size)
 
 
-@pytest.mark.parametrize("most", [0, 10**6], ids=["taped", "compiled"])
+@pytest.mark.parametrize("most", [0, 10**6], ids=["interpreted", "compiled"])
 def test_a_count_that_is_set_at_a_time_goes_on_from_there(most, monkeypatch):
     monkeypatch.setattr(step, "MOST_COMPILED", most)
     model = ctmc.parse("-> X; 2\n reset: at (time >= 3): X = 50")

@@ -6,7 +6,6 @@ import pytest
 from scipy.stats import kstest
 
 from kit import KitError, ctmc
-from kit.ctmc._simulator.event_budget import FIRED, EventBudget
 
 
 def test_the_textbook_algorithm_has_the_exact_distribution():
@@ -40,22 +39,3 @@ def test_a_run_ends_when_nothing_can_fire(sir):
 def test_faults_are_explained(text, message):
     with pytest.raises(KitError, match=message):
         list(islice(ctmc.gillespie(ctmc.parse(text), rng=1), 10))
-
-
-def test_a_ration_changes_no_run_while_it_lasts(sir):
-    rationed, given = EventBudget(sir), {"beta": 0.2}
-    runs = rationed.runs(150, points=16, runs=40, parameters=given, rng=3)
-    plain = sir.simulate(np.linspace(0, 150, 16), runs=40, parameters=given, rng=3)
-    assert (runs["I"] == plain["I"]).all()
-    assert (runs[FIRED] == 95 - runs["S"] + runs["R"]).all()
-
-
-def test_runs_stop_just_before_the_ration_does():
-    rationed = EventBudget(ctmc.parse("-> X; 1e9"))
-    runs = rationed.runs(1e6, points=101, runs=4, parameters={}, rng=1)
-    assert 0.9 * rationed.ration < runs["X"][:, -1].max() < rationed.ration
-
-
-def test_a_fault_under_a_ration_is_put_in_the_models_own_terms():
-    with pytest.raises(KitError, match=r"`2\.5 - X`, is -0\.5 at X = 3"):
-        EventBudget(ctmc.parse("=> X; 2.5 - X")).first_look(rng=1)

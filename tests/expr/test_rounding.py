@@ -68,9 +68,9 @@ def test_a_change_in_a_simulated_run():
     assert successes("G[0,3] delta(0.1 * I, 0.5) <= 0.3") == successes("G[0,3] delta(I, 0.5) <= 3")
 
 
-@pytest.mark.parametrize("taped", [False, True])
-def test_a_rate_stops_where_it_should(taped, monkeypatch):
-    monkeypatch.setattr(step, "MOST_COMPILED", 0 if taped else 10**6)
+@pytest.mark.parametrize("interpreted", [False, True])
+def test_a_rate_stops_where_it_should(interpreted, monkeypatch):
+    monkeypatch.setattr(step, "MOST_COMPILED", 0 if interpreted else 10**6)
     model = ctmc.parse(
         "=> X; X < 0.07 * N ? 9 : 0;  => Y; 0.29 * N - Y;  => Z; 9 * (0.3 - 0.1 * Z);  N = 100"
     )

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from kit import KitError, catalog, ctmc, stl
+from kit import KitError, catalog, ctmc
 from kit.ctmc._simulator import gpu, job
 from kit.expr.operators import FUNCTIONS
 from kit.statistical import count_successes, counting, estimate
@@ -71,7 +71,7 @@ def test_a_card_explains_a_fault(text, message, monkeypatch):
 @needs_a_card
 def test_auto_takes_a_card_only_for_long_work(monkeypatch):
     taken = []
-    monkeypatch.setattr(gpu, "_on_a_card", lambda _job, runs, _first: [taken.append(runs) or 0])
+    monkeypatch.setattr(gpu, "_count_on_gpu", lambda _job, runs, _first: [taken.append(runs) or 0])
     for runs in 100, 20_000, 10**10:
         estimate(catalog.sir(), "F[0,99] I = 0", runs=runs)
     assert taken == [10**10]
@@ -94,13 +94,13 @@ def test_it_compiles_to_ptx(case, monkeypatch):
     # numba-cuda asks the card what it is whenever one function calls another.
     monkeypatch.setattr(cuda.dispatcher, "get_current_device", Hopper)
     model, formula, _ = CASES[case]
-    recipe = counting._watched(model, stl.parse(formula), None, None, None, 1).assembly.recipe
+    compiled = counting._monitored_runs(model, formula, None, None, None, 1)._job.compiled
     i, f = types.int64, types.float64
     arguments = (
         *(i[::1], f[::1], i[::1], f[:, ::1], i[::1], i[:, :, ::1], i[::1]),
         *(f[:, ::1], i[::1], f[:, ::1], i[::1], i[::1]),
     )
-    ptx, _ = cuda.compile_ptx(kernel(recipe).advance.py_func, arguments, cc=(9, 0))
+    ptx, _ = cuda.compile_ptx(kernel(compiled.specification).advance.py_func, arguments, cc=(9, 0))
     assert ".entry" in ptx
     if case == "flat":
         assert ".local" not in ptx  # the table lives in registers

@@ -110,3 +110,24 @@ def test_mistakes_are_explained(formula, options, message):
 def test_another_kind_of_model_is_refused(car):
     with pytest.raises(KitError, match="not the MarkovChain"):
         estimate(car, "F[0,1] N > 0")
+
+
+def test_a_sweep_may_be_a_list():
+    successes = count_successes(ARRIVALS, "F[0,1] N > 0", runs=9, sweep={"k": [0, 99]}, rng=1)
+    assert successes.tolist() == [0, 9]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"runs": 0}, "runs must be a whole number"),
+        ({"first": -1}, "first must be a whole number"),
+        ({"sweep": {"k": [1, 2], "N": [1]}}, "one length"),
+        ({"sweep": {"k": []}}, "one value for each point"),
+        ({"sweep": {"k": [[1]]}}, "flat list"),
+        ({"sweep": [1, 2]}, "must be a dictionary"),
+    ],
+)
+def test_mistakes_in_counting_are_explained(options, message):
+    with pytest.raises(KitError, match=message):
+        count_successes(ARRIVALS, "F[0,1] N > 0", **{"runs": 1} | options)

@@ -9,8 +9,9 @@ from scipy import integrate
 
 from kit import KitError, ctmc
 from kit.statistical import bayes_test, estimate, sprt
-from kit.statistical.rules import bayes_factor, wald
-from kit.statistical.walk import MOST_POINTS, decide
+from kit.statistical.bayes_factor import bayes_rule
+from kit.statistical.sequential_testing import MOST_POINTS, decide
+from kit.statistical.wald_sprt import wald_rule
 
 ARRIVALS, SOON = ctmc.parse("-> N; k; k = 1"), "F[0,1] N > 0"  # 1 − 1/e = 0.632
 
@@ -21,7 +22,7 @@ def chances(rule, p, most):
     alive, yes, no = np.ones_like(p), 0, 0
     for n in range(1, most + 1):
         alive = np.pad(alive * (1 - p), [(0, 0), (0, 1)]) + np.pad(alive * p, [(0, 0), (1, 0)])
-        weight = rule.weigh(np.arange(n + 1), n - np.arange(n + 1))
+        weight = rule.evidence(np.arange(n + 1), n - np.arange(n + 1))
         yes, no = yes + alive @ (weight >= rule.upper), no + alive @ (weight <= rule.lower)
         alive *= (rule.lower < weight) & (weight < rule.upper)
     return yes, no
@@ -29,8 +30,8 @@ def chances(rule, p, most):
 
 @pytest.mark.parametrize(("alpha", "beta"), [(0.01, 0.01), (0.05, 0.3), (0.3, 0.001)])
 @pytest.mark.parametrize(("threshold", "delta"), [(0.5, 0.05), (0.1, 0.05), (0.95, 0.04)])
-def test_walds_test_keeps_both_promises_and_wastes_little(threshold, delta, alpha, beta):
-    rule = wald(threshold, delta, alpha, beta)
+def test_walds_test_keeps_both_error_bounds_and_wastes_little(threshold, delta, alpha, beta):
+    rule = wald_rule(threshold, delta, alpha, beta)
     yes, no = chances(rule, [threshold - delta, threshold + delta], 1200)
     assert (yes + no > 0.99).all()
     assert alpha / 5 < yes[0] <= alpha
@@ -39,8 +40,8 @@ def test_walds_test_keeps_both_promises_and_wastes_little(threshold, delta, alph
 
 @pytest.mark.parametrize("prior", [(1, 1), (5, 2)])
 @pytest.mark.parametrize("threshold", [0.02, 0.5, 0.9, 0.99])
-def test_the_bayes_test_keeps_its_promise_even_at_the_threshold(threshold, prior):
-    yes, no = chances(bayes_factor(threshold, 20, prior), threshold, 450)
+def test_the_bayes_test_keeps_its_error_bound_even_at_the_threshold(threshold, prior):
+    yes, no = chances(bayes_rule(threshold, 20, prior), threshold, 450)
     assert 1 / 100 < max(yes, no) <= 1 / 20
 
 
@@ -67,26 +68,28 @@ def test_the_bayes_factor_is_an_average_likelihood_over_the_thresholds(k, f, thr
 
     yes, no = factor(threshold, 1), factor(0, threshold)
     expected = math.log(yes) if yes > 1 else -math.log(no) if no > 1 else 0
-    assert bayes_factor(threshold, 100, (a, 2)).weigh(k, f) == pytest.approx(expected, abs=1e-6)
+    assert bayes_rule(threshold, 100, (a, 2)).evidence(k, f) == pytest.approx(expected, abs=1e-6)
 
 
 @given(st.integers(0, 1000), st.lists(st.integers(0, 300), max_size=6))
-def test_the_walk_stops_where_a_plain_loop_does_however_the_runs_are_batched(seed, cuts):
+def test_a_test_stops_where_a_plain_loop_does_however_the_runs_are_batched(seed, cuts):
     outcomes, ratio, walk = np.random.default_rng(seed).random(300) < 0.4, 1.0, [0.0]
     for success in outcomes:
         ratio *= 0.45 / 0.35 if success else 0.55 / 0.65
         walk.append(math.log(ratio))
         if not 0.1 < ratio < 20:
             break
-    result = decide(wald(0.4, 0.05, alpha=0.05, beta=0.1), np.split(outcomes, sorted(cuts)))
+    result = decide(wald_rule(0.4, 0.05, alpha=0.05, beta=0.1), np.split(outcomes, sorted(cuts)))
     assert result.holds == (None if 0.1 < ratio < 20 else ratio >= 20)
     assert (result.runs, result.successes) == (len(walk) - 1, outcomes[: len(walk) - 1].sum())
     assert result.steps.tolist() == list(range(len(walk)))
     assert result.evidence == pytest.approx(walk)
 
 
-def test_a_long_walk_keeps_few_points_and_both_ends():
-    result = decide(wald(0.5, 0.01, 0.01, 0.01), [np.arange(33_333) % 2 == b for b in (0, 1, 0)])
+def test_a_long_test_keeps_few_points_and_both_ends():
+    result = decide(
+        wald_rule(0.5, 0.01, 0.01, 0.01), [np.arange(33_333) % 2 == b for b in (0, 1, 0)]
+    )
     assert (result.holds, result.runs, bool(result)) == (None, 99_999, False)
     assert MOST_POINTS / 2 <= len(result.steps) <= MOST_POINTS + 2
     assert result.steps[[0, -1]].tolist() == [0, 99_999]
@@ -96,9 +99,7 @@ def test_a_long_walk_keeps_few_points_and_both_ends():
 
 def test_no_batch_is_asked_for_after_the_decision():
     asked = count()
-    assert (
-        decide(bayes_factor(0.5, 100, (1, 1)), ([True] * 4 for _ in asked)).runs == 9
-    )  # 1023 / 10
+    assert decide(bayes_rule(0.5, 100, (1, 1)), ([True] * 4 for _ in asked)).runs == 9  # 1023 / 10
     assert next(asked) == 3
 
 

@@ -2,7 +2,9 @@ import pytest
 from helpers.examples import ENDS_ON_TIME
 
 from kit import statistical
-from kit.statistical import intervals, textbook
+from kit.statistical import textbook
+from kit.statistical.credible_interval import credible
+from kit.statistical.intervals import clopper_pearson
 
 
 def test_the_loop_counts_the_runs_of_estimate(sir):
@@ -13,10 +15,10 @@ def test_the_loop_counts_the_runs_of_estimate(sir):
 @pytest.mark.parametrize(("k", "n"), [(0, 300), (1, 5), (73, 1000), (20, 20)])
 @pytest.mark.parametrize("alpha", [0.05, 0.2])
 def test_the_intervals_on_a_grid_are_the_exact_ones(k, n, alpha):
-    exact = intervals.clopper_pearson(k, n, 1 - alpha)
+    exact = clopper_pearson(k, n, 1 - alpha)
     assert textbook.clopper_pearson(k, n, alpha) == pytest.approx(exact, abs=2e-5)
     if 0 < k < n:  # at either end the kit keeps the tail that holds the peak
-        exact = intervals.credible(k, n, 1 - alpha, (1, 1))
+        exact = credible(k, n, 1 - alpha, (1, 1))
         assert textbook.credible(k, n, alpha) == pytest.approx(exact, abs=2e-5)
 
 

@@ -12,14 +12,14 @@ from kit import KitError, stl
 DAYS, WARD = [0, 2, 5, 6, 11, 14, 20], {"n": [3, 9, 6, 10, 7, 4, 4]}
 
 
-def moments(plain, stretch):
-    if stretch.start == stretch.end and not stretch.has_start:  # just after an instant
-        return [exact(stretch.start) + Fraction(1, 1000)]
-    every = plain.moments(exact(stretch.start), exact(stretch.end))
-    return every[not stretch.has_start : len(every) - (not stretch.has_end)]
+def moments(plain, interval):
+    if interval.start == interval.end and not interval.has_start:  # just after an instant
+        return [exact(interval.start) + Fraction(1, 1000)]
+    every = plain.moments(exact(interval.start), exact(interval.end))
+    return every[not interval.has_start : len(every) - (not interval.has_end)]
 
 
-def test_every_stretch_and_reason_is_true():
+def test_every_interval_and_reason_is_true():
     rng, seen = np.random.default_rng(2), Counter()
     for _ in range(150):
         formula, at = random_formula(rng, 3), rng.integers(10) / 20

@@ -1,5 +1,6 @@
 """Many runs of one model: sharing them among threads, showing progress, stopping on a fault."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping
@@ -12,174 +13,224 @@ from numpy.typing import NDArray
 
 from kit import arguments, interrupts, progress
 from kit.ctmc._simulator import faults, lanes
-from kit.ctmc._simulator.assembly import assemble
+from kit.ctmc._simulator.compilation import compile_model
 from kit.ctmc._simulator.lanes import (
     ACTIVE,
-    CHECKPOINT,
     EVENTS,
     FINISHED,
     FIRST_SPECIES,
     LANES,
+    LOGGED,
+    NEXT_RUN,
+    NOW,
+    SAMPLE_TIME,
     RunSchedule,
     ThreadState,
 )
-from kit.ctmc._simulator.step import Monitor
-from kit.ctmc.network import ReactionNetwork
+from kit.ctmc._simulator.step import MonitorWriter
+from kit.ctmc.description import NetworkDescription
 from kit.errors import KitError, LimitError
 
 MAX_EVENTS = 50_000_000  # in one run
 MAX_RUNS = 10**12
+MAX_IN_PATH = 50_000_000  # numbers in the log of one run
+MAX_MEMORY = 2**26  # numbers that one thread's monitor may hold,
+FIRST_MEMORY = 4096  # and that it starts with
 MOST_THREADS = 1_024  # more would only cost memory
-MAX_MEMORY = 2**26  # numbers that one thread's monitor may hold
+RUNS_FOR_A_THREAD = 8  # a vector instruction advances up to this many in the time of one
+STEPS_A_PAGE = 4096  # of a run's log
 
 # Python sees an interrupt only between calls of compiled code, so each call does about this many
-# lines of the step: a few hundredths of a second.
+# lines of the step: a few hundredths of a second. A brief call is about a millisecond.
 LINES_PER_CALL = 2_000_000
+LINES_PER_BRIEF_CALL = LINES_PER_CALL // 32
 SECONDS_A_WAIT = 0.1  # for the threads, before seeing to interrupts and the progress bar
+SECONDS_A_FORECAST = 0.2  # at most
+
+CACHE_LINE = 64  # bytes
+PADDING = 16  # numbers after a thread's counters, so that no two threads write to one cache line
 
 
 class Job:
-    """A model made ready to run, either watched by a `monitor` or noted at `times`.
+    """A model made ready to run, either watched by a `monitor` or sampled at `times`.
 
-    `values` is as `ReactionNetwork.values` gives it: any arrays in it have one entry per point.
+    `values` is as `NetworkDescription.values` gives it: any arrays in it have one entry per point.
     """
 
     def __init__(
         self,
-        model: ReactionNetwork,
+        model: NetworkDescription,
         values: Mapping[str, Any],
         rng: arguments.Seed,
         *,
-        monitor: Monitor | None = None,
+        monitor: MonitorWriter | None = None,
         times: NDArray[np.float64] | None = None,
     ) -> None:
-        self.model, self.times = model, np.empty(0) if times is None else times
-        self._names = list(values)
-        assigned = {name for event in model.events for name in event.assignments}
-        self.varying = [name for name in values if name in assigned and name not in model.species]
+        self.model = model
+        self.times = np.empty(0) if times is None else times
         self._seed = int(arguments.generator(rng).integers(2**64, dtype=np.uint64))
-
         with interrupts.deferred():  # numba may compile
-            self.assembly, values = assemble(model, values, monitor)
-        self.rows, self.steps = self.assembly.rows, LINES_PER_CALL // self.assembly.cost + 1
-        self.swept = {self.rows[name]: x for name, x in values.items() if getattr(x, "ndim", 0)}
-        self.fixed = self.assembly.initial.copy()  # what the other rows hold when a run starts
-        self.fixed[CHECKPOINT] = self.times[0] if self.times.size else np.inf
+            self.compiled, values = compile_model(model, values, monitor)
+        self._rows = self.compiled.rows
+        self._steps = LINES_PER_CALL // self.compiled.cost + 1
+        self._brief_steps = LINES_PER_BRIEF_CALL // self.compiled.cost + 1
+
+        # When a run starts, the `swept` rows hold its point's values, and the others are `fixed`.
+        self.swept = {self._rows[name]: x for name, x in values.items() if getattr(x, "ndim", 0)}
+        self.fixed = self.compiled.initial.copy()
+        self.fixed[SAMPLE_TIME] = self.times[0] if self.times.size else np.inf
         self.fixed[FIRST_SPECIES : FIRST_SPECIES + len(values)] = [
-            0 if self.rows[name] in self.swept else x for name, x in values.items()
+            0 if self._rows[name] in self.swept else x for name, x in values.items()
         ]
+
+    def successes(
+        self, runs: int, threads: int | None, first: int, *, pooled: bool = True
+    ) -> NDArray[np.int64]:
+        """The successes at each point or, if they are not `pooled`, 1 or 0 for each run."""
+        schedule, states = self._schedule(runs, threads, first, pooled)
+        self._finish(schedule, states)
+        return np.sum([state.successes for state in states], axis=0)
+
+    def sample(self, runs: int, threads: int | None) -> tuple[NDArray, NDArray]:
+        """The counts, and the parameters that events set: each of shape (runs, times, names)."""
+        schedule, states = self._schedule(runs, threads)
+        self._finish(schedule, states)
+        return schedule.counts, schedule.parameters
+
+    def log(self, run: int) -> NDArray[np.float64]:
+        """A line for each step of one run, and one for its end: the time, then as for `sample`."""
+        schedule, (state,) = self._schedule(1, threads=1, first=run)
+        names = [*self.model.species, *self.model.varying_parameters]
+        rows = [NOW, *(self._rows[name] for name in names)]
+        steps = min(self._steps, STEPS_A_PAGE)
+        page = np.empty((steps, max(rows) + 1))
+        unfinished: ThreadState | None = state._replace(log=page)
+        pages = []
+        while unfinished:
+            state.counters[LOGGED] = 0
+            unfinished = self._advance(schedule, unfinished, steps)
+            pages.append(page[: state.counters[LOGGED], rows])
+            if len(pages) * steps * len(rows) > MAX_IN_PATH:
+                raise LimitError(
+                    f"By time {page[0, NOW]:.4g} the run has over {MAX_IN_PATH:,} counts to keep, "
+                    "which is the limit. Give an earlier horizon, or use `simulate`."
+                )
+        end = np.concatenate([self.times, schedule.counts[0, 0], schedule.parameters[0, 0]])
+        return np.vstack([*pages, end])
+
+    def forecast(self, runs: int, threads: int | None) -> float:
+        """About how many seconds the runs would take, judging by the first few."""
+        schedule, states = self._schedule(runs, threads)
+        counters = states[0].counters
+        unfinished: ThreadState | None = states[0]
+        began, spent = time.perf_counter(), 0.0
+        while unfinished and counters[FINISHED] < LANES and spent < SECONDS_A_FORECAST:
+            unfinished = self._advance(schedule, unfinished, self._brief_steps)
+            spent = time.perf_counter() - began
+        runs_a_thread = self.total(runs) / len(states)
+        return spent * runs_a_thread / max(int(counters[FINISHED]), LANES)
 
     def total(self, runs: int) -> int:
         """How many runs there are, with `runs` at each point."""
         return total_runs(max(map(len, self.swept.values()), default=1), runs)
 
     def seed(self, first: int) -> np.uint64:
-        """The seed under which run 0 is this job's run number `first`."""
+        """The seed under which run 0 is this job's run number `first`: see `lanes.seed_lane`."""
         return np.uint64((self._seed + 2 * first * int(lanes.GOLDEN)) % 2**64)
 
-    def plan(
-        self, runs: int, threads: int | None, *, first: int = 0, pooled: bool = True
+    def failure(self, lane: NDArray[np.float64]) -> KitError:
+        """The error for a run whose state is invalid, or that has gone on too long."""
+        state = {name: float(lane[self._rows[name]]) for name in self.model.definitions}
+        state.setdefault("time", float(lane[NOW]))
+        if lane[lanes.STATUS] == lanes.INVALID:
+            return faults.invalid_state(self.model, state)
+        return faults.explosion(self.model, state, MAX_EVENTS)
+
+    def _schedule(
+        self, runs: int, threads: int | None, first: int = 0, pooled: bool = True
     ) -> tuple[RunSchedule, list[ThreadState]]:
-        """Lay out `runs` runs at each point, numbered from `first`, with a desk for each thread."""
+        """Lay out `runs` runs at each point, numbered from `first`, and each thread's state."""
         total = self.total(runs)
-        reset = np.array(sorted({*self.assembly.written, *self.swept, CHECKPOINT}), dtype=np.int64)
+        reset = np.array(sorted({*self.compiled.written, *self.swept, SAMPLE_TIME}), dtype=np.int64)
         start = np.tile(self.fixed[reset], (total // runs, 1))
         for row, column in self.swept.items():
             start[:, reset.searchsorted(row)] = column
-        threads = 1 if total <= 8 and threads is None else threads
-        threads = _cores() if threads is None else arguments.count(threads, "threads")
-        threads = min(threads, -(-total // 8), MOST_THREADS)
+        threads = _thread_count(threads, total)
         # Threads take turns at short blocks, so the costly points of a sweep are shared evenly.
-        block = min(LANES, -(-total // threads))
-        plan = RunSchedule(
+        block = min(LANES, math.ceil(total / threads))
+        varying = [self._rows[name] for name in self.model.varying_parameters]
+        schedule = RunSchedule(
             self.seed(first),
             runs,
             start,
             reset,
             self.times,
             counts=np.empty((runs, self.times.size, len(self.model.species)), dtype=np.int64),
-            varying=np.array([self.rows[name] for name in self.varying], dtype=np.int64),
-            levels=np.empty((runs, self.times.size, len(self.varying))),
+            varying=np.array(varying, dtype=np.int64),
+            parameters=np.empty((runs, self.times.size, len(varying))),
             pooled=runs if pooled else 1,
             block=block,
             skip=(threads - 1) * block,
         )
-        return plan, [self._desk(total // plan.pooled, k * block) for k in range(threads)]
+        pools = total // schedule.pooled
+        return schedule, [self._thread_state(pools, k * block) for k in range(threads)]
 
-    def _desk(self, pools: int, first_run: int) -> ThreadState:
-        # Vector loads are fastest when each row starts on a cache line of 64 bytes.
-        space = np.empty(self.fixed.size * LANES + 8)
-        table = space[-space.ctypes.data % 64 // 8 :][: space.size - 8].reshape(-1, LANES)
+    def _thread_state(self, pools: int, first_run: int) -> ThreadState:
+        table = _aligned(self.fixed.size * LANES).reshape(-1, LANES)
         table[:] = self.fixed[:, None]
+        counters = np.zeros(lanes.COUNTERS + PADDING, dtype=np.int64)
+        counters[NEXT_RUN] = first_run
         return ThreadState(
             table,
             run=np.zeros(LANES, dtype=np.int64),
-            noted=np.zeros(LANES, dtype=np.int64),
-            tally=np.array([first_run, 0, 0, 0, 0, *[0] * 16], dtype=np.int64),  # a line apart
-            successes=np.zeros(pools + 16, dtype=np.int64)[:pools],
-            memory=np.zeros(4096 if self.assembly.code.follower else 0),
-            journal=np.empty((0, 0)),
+            sampled=np.zeros(LANES, dtype=np.int64),
+            counters=counters,
+            successes=np.zeros(pools + PADDING, dtype=np.int64)[:pools],
+            memory=np.zeros(FIRST_MEMORY if self.compiled.code.monitor else 0),
+            log=np.empty((0, 0)),
         )
 
-    def work(self, plan: RunSchedule, desk: ThreadState, steps: int) -> ThreadState | None:
-        """Do a little of one thread's share. Return the desk, if there is more to do at it."""
+    def _advance(self, schedule: RunSchedule, state: ThreadState, steps: int) -> ThreadState | None:
+        """Take some steps of one thread's share. Return its state, if it has more to do."""
         with interrupts.deferred():  # or numba would turn one into a SystemError
-            outcome = lanes.advance(self.assembly.code, plan, desk, steps)
+            outcome = lanes.advance(self.compiled.code, schedule, state, steps)
         if outcome == lanes.OUT_OF_MEMORY:
-            return desk._replace(memory=roomier(desk.memory, MAX_MEMORY))
+            return state._replace(memory=doubled(state.memory, MAX_MEMORY))
         if outcome != lanes.PAUSED:
-            raise self.failure(desk.table[:, outcome])
-        events = desk.table[EVENTS, : desk.tally[ACTIVE]]
+            raise self.failure(state.table[:, outcome])
+        events = state.table[EVENTS, : state.counters[ACTIVE]]
         if events.size and events.max() > MAX_EVENTS:
-            raise self.failure(desk.table[:, events.argmax()])
-        return desk if events.size else None
+            raise self.failure(state.table[:, events.argmax()])
+        return state if events.size else None
 
-    def failure(self, lane: NDArray[np.float64]) -> KitError:
-        """The error for a run that has broken, or has gone on too long."""
-        state = {name: float(lane[self.rows[name]]) for name in self._names}
-        state.setdefault("time", float(lane[lanes.NOW]))
-        if lane[lanes.STATUS] == lanes.BROKEN:
-            return faults.broken(self.model, state)
-        return faults.explosion(self.model, state, MAX_EVENTS)
-
-    def forecast(self, runs: int, threads: int | None) -> float:
-        """About how many seconds the runs would take, judging by the first few."""
-        plan, (desk, *others) = self.plan(runs, threads)
-        busy: ThreadState | None = desk
-        began = time.perf_counter()
-        while busy and desk.tally[FINISHED] < LANES and time.perf_counter() - began < 0.2:
-            busy = self.work(plan, busy, self.steps // 32 + 1)
-        share = self.total(runs) / (1 + len(others)) / max(int(desk.tally[FINISHED]), LANES)
-        return (time.perf_counter() - began) * share
-
-    def finish(self, plan: RunSchedule, desks: list[ThreadState]) -> NDArray[np.int64]:
-        """Work until all is done, a run fails or the user interrupts. Return the successes."""
+    def _finish(self, schedule: RunSchedule, states: list[ThreadState]) -> None:
+        """Work until all is done, a run fails or the user interrupts."""
         # A small job ends here, in less time than it takes to start a thread.
-        left = [self.work(plan, desk, self.steps // 32 + 1) for desk in desks]
-        if busy := [desk for desk in left if desk]:
-            self._share(plan, busy, done=desks)
-        return np.sum([desk.successes for desk in desks], axis=0)
+        begun = [self._advance(schedule, state, self._brief_steps) for state in states]
+        unfinished = [state for state in begun if state]
+        if not unfinished:
+            return
+        stop = threading.Event()
+        bar = None  # made only after the first wait, since loading tqdm would slow a short job
 
-    def _share(self, plan: RunSchedule, busy: list[ThreadState], done: list[ThreadState]) -> None:
-        stop, bar, total = threading.Event(), None, len(plan.start) * plan.runs
+        def work(state: ThreadState | None) -> None:
+            while state and not stop.is_set():
+                state = self._advance(schedule, state, self._steps)
 
-        def toil(desk: ThreadState | None) -> None:
-            while desk and not stop.is_set():
-                desk = self.work(plan, desk, self.steps)
-
-        with ThreadPoolExecutor(len(busy)) as pool:
+        with ThreadPoolExecutor(len(unfinished)) as pool:
             try:
                 # An interrupt inside the pool's own code could leave one of its locks held.
                 with interrupts.deferred():
-                    pending = {pool.submit(toil, desk) for desk in busy}
+                    pending = {pool.submit(work, state) for state in unfinished}
                 while pending:
                     with interrupts.deferred():
                         ended, pending = wait(pending, SECONDS_A_WAIT, FIRST_EXCEPTION)
                         for future in ended:
                             future.result()
                     if pending:
-                        bar = progress.bar(total=total, unit="runs") if bar is None else bar
-                        bar.update(sum(int(desk.tally[FINISHED]) for desk in done) - bar.n)
+                        if bar is None:
+                            bar = progress.bar(total=self.total(schedule.runs), unit="runs")
+                        bar.update(sum(int(state.counters[FINISHED]) for state in states) - bar.n)
             finally:
                 stop.set()
                 if bar is not None:
@@ -187,9 +238,28 @@ class Job:
 
 
 def total_runs(points: int, runs: int) -> int:
+    """How many runs there are in all, unless that is more than one call may ask for."""
     if (total := points * runs) > MAX_RUNS:
         raise LimitError(f"That is {total:,} runs; the limit is {MAX_RUNS:,}. Ask for fewer.")
     return total
+
+
+def doubled(memory: NDArray[np.float64], most: int) -> NDArray[np.float64]:
+    """A monitor's memory, with as much again at its end."""
+    if memory.size >= most:
+        changes = most // 3  # each is kept as its end, its value and a link to the next
+        raise LimitError(
+            f"The formula needs over {changes:,} changes of its signals kept at once, which is "
+            "the limit. Shorten its inner intervals or its `delta` windows."
+        )
+    return np.concatenate([memory, np.zeros_like(memory)], axis=-1)
+
+
+def _thread_count(wanted: int | None, runs: int) -> int:
+    useful = min(math.ceil(runs / RUNS_FOR_A_THREAD), MOST_THREADS)
+    if wanted is not None:
+        return min(arguments.count(wanted, "threads"), useful)
+    return min(_cores(), useful) if useful > 1 else 1  # a few runs need not wait for joblib to load
 
 
 @cache
@@ -199,11 +269,8 @@ def _cores() -> int:
     return int(joblib.cpu_count())  # unlike os.cpu_count, it knows a container's share
 
 
-def roomier(memory: NDArray[np.float64], most: int) -> NDArray[np.float64]:
-    """A monitor's memory, with as much again at its end."""
-    if memory.size >= most:
-        raise LimitError(
-            f"The formula needs over {most // 3:,} changes of its signals kept at once, which is "
-            "the limit. Shorten its inner intervals or its `delta` windows."
-        )
-    return np.concatenate([memory, np.zeros_like(memory)], axis=-1)
+def _aligned(size: int) -> NDArray[np.float64]:
+    """An empty array that starts on a cache line, where vector loads are fastest."""
+    space = np.empty(size + CACHE_LINE)
+    first = (-space.ctypes.data % CACHE_LINE) // space.itemsize
+    return space[first : first + size]

@@ -1,169 +1,199 @@
-"""One step of Gillespie's direct method, written out as Python for a particular network.
+"""One step of Gillespie's direct method (1977), written out as Python for a particular network.
 
-    total  = a₁ + … + aₙ          the rates in the present state
-    leave  = now + WAIT / total   WAIT is exponential with mean 1
-    j      = the first reaction with a₁ + … + aⱼ > PICK · total,   PICK uniform on (0, 1)
+    total  = a₁ + … + aₙ                 the rates in the present state
+    leave  = now + EXPONENTIAL / total   EXPONENTIAL is a random draw with mean 1
+    target = UNIFORM · total             UNIFORM is a random draw from (0, 1)
+    j      = the first reaction with a₁ + … + aⱼ > target
 
-The step has no branches: it compares PICK · total with every running sum, and moves each species
+The step has no branches: it compares the target with every running sum, and moves each species
 by arithmetic on the results. That lets the compiler advance several runs with each instruction.
 
-A large network would take too long to compile in that way. Its sums come from a tape instead, and
-`lanes.react` searches them. The runs are the same.
+A large network would take too long to compile in that way. Its sums are worked out by bytecode
+instead, and `lanes.react` searches them. The runs are the same.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from kit.ctmc._simulator import event_step
+from kit.ctmc._simulator.event_step import StepEnd
 from kit.ctmc._simulator.lanes import (
-    AT_CHECKPOINT,
-    BROKEN,
-    CHECKPOINT,
+    AT_SAMPLE_TIME,
     EVENTS,
+    EXPONENTIAL,
     FIRST_SPECIES,
+    INVALID,
     LEAVE,
     NOW,
-    PICK,
     RUNNING,
-    SPARE,
+    SAMPLE_TIME,
+    SCRATCH,
     STATUS,
-    WAIT,
+    UNIFORM,
 )
-from kit.ctmc._simulator.rates import Rate, at_risk
+from kit.ctmc._simulator.rates import FactoredRate, may_go_negative
+from kit.ctmc.description import NetworkDescription
 from kit.ctmc.events import TIME
-from kit.ctmc.network import ReactionNetwork
-from kit.expr import Apply, Program, walk
-from kit.expr._codegen.program import CodeChunk
-from kit.expr._codegen.tape import Tape
+from kit.expr import Apply, walk
+from kit.expr.code_generation import Bytecode, Program, Sojourn
 
-MOST_COMPILED = 260  # operators and changes of count; about a second of compiling
+MOST_COMPILED = 260  # operations, as `is_large` counts them; about a second of compiling
 
-# Adds its lines to the program, and returns the variable that holds its verdict so far.
-Monitor = Callable[[CodeChunk], str]
+# Adds a monitor's lines to the program, and returns the variable that holds its verdict so far.
+MonitorWriter = Callable[[Sojourn], str]
 
 
-class Recipe(NamedTuple):
-    model: ReactionNetwork
+class StepSpecification(NamedTuple):
+    """All that the generated code depends on. The names' values are not part of it."""
+
+    model: NetworkDescription
     names: Sequence[str]  # in the order of their rows
-    rates: Sequence[Rate]
-    monitor: Monitor | None
-    taped: bool
+    rates: Sequence[FactoredRate]
+    monitor: MonitorWriter | None
+    interpreted: bool  # the rates are worked out by bytecode
 
 
 class GeneratedStep(NamedTuple):
     """A lane whose STATUS is not RUNNING is left where it is."""
 
     program: Program
-    tape: Tape | None  # for a large network, played before the program
-    sums: list[int]  # the rows of the running sums
+    bytecode: Bytecode | None  # for a large network, to be run before the program
+    first_sum: int  # the row of the first running sum
 
 
-def is_large(model: ReactionNetwork) -> bool:
-    operators = sum(isinstance(part, Apply) for r in model.reactions for part in walk(r.rate))
-    return operators + sum(2 + len(r.change) for r in model.reactions) > MOST_COMPILED
+def is_large(model: NetworkDescription) -> bool:
+    """Whether there are too many operations to compile.
+
+    They are each rate's operators, each change of a count, and for each reaction one addition to
+    the running sum and one comparison with the target.
+    """
+    operators = [part for r in model.reactions for part in walk(r.rate) if isinstance(part, Apply)]
+    return len(operators) + sum(2 + len(r.change) for r in model.reactions) > MOST_COMPILED
 
 
-def write_step(recipe: Recipe, lanes: int) -> GeneratedStep:
-    model, names, rates, monitor, taped = recipe
+def write_step(specification: StepSpecification, lanes: int) -> GeneratedStep:
+    model, names, rates, monitor, interpreted = specification
     program = Program(lanes)
+    let, load = program.let, program.load
     for _ in range(FIRST_SPECIES):
         program.row()
     rows = {name: program.row() for name in names}
-    clock = {TIME.name: NOW} | rows
-    let, load = program.let, program.load
+    rows_and_time = {TIME.name: NOW} | rows
 
-    tape, counts = Tape(program) if taped else None, [rows[name] for name in at_risk(model, rates)]
-    sums = _taped_sums(rates, counts, tape, clock) if tape else _sums(rates, counts, program, clock)
-
-    total, now = load(sums[-1]), load(NOW)
-    leave = let(f"{now} + {load(WAIT)} / abs({total})")  # abs: a total of −0 must give +∞ too
-    sound, reacts = let(f"{total} < np.inf"), "True"  # NaN fails the comparison too
-    if model.timed:
-        leave, sound, reacts, firings = event_step.foresee(model, program, clock, leave, sound)
-
-    if monitor:
-        lasts = let(f"{leave} > {now}") if model.timed else "True"
-        status = monitor(CodeChunk(program, rows, now, leave, lasts))
+    # The rates.
+    checked = [rows[name] for name in may_go_negative(model, rates)]
+    bytecode = Bytecode(program) if interpreted else None
+    if bytecode:
+        sums = _interpreted_sums(rates, checked, bytecode, rows_and_time)
     else:
-        status = let(f"pick({leave} > {load(CHECKPOINT)}, {AT_CHECKPOINT}, {RUNNING})")
-        program.store(LEAVE, leave)
-    status = let(f"pick({sound}, {status}, {BROKEN})")
-    if program.follower:  # it writes the verdict itself
+        sums = _compiled_sums(rates, checked, program, rows_and_time)
+
+    # When the state is left.
+    total, now = load(sums[-1]), load(NOW)
+    end = StepEnd(
+        time=let(f"{now} + {load(EXPONENTIAL)} / abs({total})"),  # abs: −0 must give +∞ too
+        valid=let(f"{total} < np.inf"),  # NaN fails the comparison too
+    )
+    if model.timed:
+        end = event_step.cut_short(end, model, program, rows_and_time)
+
+    # Whether the run goes on.
+    if monitor:
+        lasts = let(f"{end.time} > {now}") if model.timed else "True"
+        status = monitor(Sojourn(program, rows, now, end.time, lasts))
+    else:
+        status = let(f"pick({end.time} > {load(SAMPLE_TIME)}, {AT_SAMPLE_TIME}, {RUNNING})")
+        program.store(LEAVE, end.time)
+    status = let(f"pick({end.valid}, {status}, {INVALID})")
+    if program.online_monitor:  # it writes the verdict itself
         status = program.update(STATUS, f"{load(STATUS)} == {RUNNING}", status)
     moves = let(f"{status} == {RUNNING}")
 
-    one, dart = let(f"pick({moves} & {reacts}, 1.0, 0.0)"), let(f"{load(PICK)} * {total}")
-    if tape:
-        program.store(SPARE, f"pick({one} == 1.0, {dart}, -1.0)")
+    # The next state.
+    fires = let(f"pick({moves} & {end.reacts}, 1.0, 0.0)")
+    target = let(f"{load(UNIFORM)} * {total}")
+    state: dict[str, str] = {}
+    if bytecode:
+        program.store(SCRATCH, f"pick({fires} == 1.0, {target}, -1.0)")  # for `lanes.react`
         program.written.update(rows[name] for name in model.species)
-    state = {} if tape else _moved(model, program, rows, sums, dart, one)
-    if model.timed:
-        event_step.fire(program, rows, firings, moves, state)
+    else:
+        state = _counts_after(model, program, rows, sums, target, fires)
+    event_step.assign(end.firings, program, rows, moves, state)
     for name, value in state.items():
         program.store(rows[name], value)
 
     program.store(EVENTS, f"{load(EVENTS)} + pick({moves}, 1.0, 0.0)")
-    program.update(NOW, moves, leave)
+    program.update(NOW, moves, end.time)
     program.store(STATUS, status)
     program.lines.append(f"stopped += not {moves}")
-    return GeneratedStep(program, tape, sums)
+    return GeneratedStep(program, bytecode, sums[0])
 
 
-def _sums(
-    rates: Sequence[Rate], counts: Sequence[int], program: Program, rows: Mapping[str, int]
+def _compiled_sums(
+    rates: Sequence[FactoredRate], checked: Sequence[int], program: Program, rows: Mapping[str, int]
 ) -> list[int]:
-    """The rows of the running sums. The last is NaN if a rate or one of `counts` is below zero."""
-    let, sums, so_far, sound = program.let, [], "", "True"
-    for count in counts:
-        sound = let(f"{sound} & ({program.load(count)} >= 0.0)")
+    """The rows of the running sums. The last is NaN if a rate or a `checked` row is below zero."""
+    let = program.let
+    valid = "True"
+    for count in checked:
+        valid = let(f"{valid} & ({program.load(count)} >= 0.0)")
+    sums, so_far = [], ""
     for rate in rates:
         if so_far:
             sums.append(program.keep(so_far))
         value = program.compute(rate.expression, rows)
-        sound = sound if rate.safe else let(f"{sound} & ({value} >= 0.0)")
+        if not rate.nonnegative:
+            valid = let(f"{valid} & ({value} >= 0.0)")
         so_far = let(f"{so_far} + {value}") if so_far else value
-    sums.append(program.keep(f"pick({sound}, {so_far}, np.nan)"))
+    sums.append(program.keep(f"pick({valid}, {so_far}, np.nan)"))
     program.next_pass()
     return sums
 
 
-def _taped_sums(
-    rates: Sequence[Rate], counts: Sequence[int], tape: Tape, rows: Mapping[str, int]
+def _interpreted_sums(
+    rates: Sequence[FactoredRate],
+    checked: Sequence[int],
+    bytecode: Bytecode,
+    rows: Mapping[str, int],
 ) -> list[int]:
-    """The same, from a tape. Mass action takes just one instruction for each reaction."""
-    so_far = tape.constant(0.0)
-    for count in counts:
-        tape.record("pick({1} >= 0.0, {0}, np.nan)", checked := tape.program.row(), so_far, count)
-        so_far = checked
-    sums = [tape.program.row() for _ in rates]
-    for rate, before, after in zip(rates, [so_far, *sums], sums, strict=False):
-        if rate.safe and len(rate.factors) <= 2:
-            operands = [tape.compute(part, rows) for part in (rate.constant, *rate.factors)]
-            parts = ["{1}" if rate.swept else "k", "{2}", "{3}"][: len(operands)]
-            tape.record("{0} + " + " * ".join(parts), after, before, *operands)
+    """The same in bytecode. Mass action takes just one instruction for each reaction."""
+    zero = bytecode.constant(0.0)  # or NaN, after a check that fails
+    for count in checked:
+        result = bytecode.program.row()
+        bytecode.emit("pick({1} >= 0.0, {0}, np.nan)", result, zero, count)
+        zero = result
+    sums = [bytecode.program.row() for _ in rates]
+    for rate, before, after in zip(rates, [zero, *sums], sums, strict=False):
+        if rate.nonnegative and len(rate.factors) <= 2:
+            operands = [bytecode.compute(part, rows) for part in (rate.constant, *rate.factors)]
+            product = ["{1}" if rate.swept else "k", "{2}", "{3}"][: len(operands)]
+            bytecode.emit("{0} + " + " * ".join(product), after, before, *operands)
         else:
-            value = tape.compute(rate.expression, rows)
-            tape.record("{0} + pick({1} >= 0.0, {1}, np.nan)", after, before, value)
+            value = bytecode.compute(rate.expression, rows)
+            bytecode.emit("{0} + pick({1} >= 0.0, {1}, np.nan)", after, before, value)
     return sums
 
 
-def _moved(
-    model: ReactionNetwork,
+def _counts_after(
+    model: NetworkDescription,
     program: Program,
     rows: Mapping[str, int],
     sums: Sequence[int],
-    dart: str,
-    one: str,
+    target: str,
+    fires: str,
 ) -> dict[str, str]:
-    """The counts after the chosen reaction, which happens only if `one` is 1."""
-    let, counts, before = program.let, dict[str, str](), "0.0"
+    """The counts after the chosen reaction, which happens only if `fires` is 1 and not 0."""
+    let = program.let
+    counts: dict[str, str] = {}
+    earlier = "0.0"  # 1 if the chosen reaction comes before this one
     for reaction, so_far in zip(model.reactions, sums, strict=True):
-        # `upto` is 1 if the chosen reaction is this or an earlier one, so its rise picks this out.
-        hit = "True" if so_far == sums[-1] else f"{dart} < {program.load(so_far)}"
-        upto = let(f"pick({hit}, {one}, 0.0)")
-        chosen, before = let(f"{upto} - {before}"), upto
+        reached = "True" if so_far == sums[-1] else f"{target} < {program.load(so_far)}"
+        this_or_earlier = let(f"pick({reached}, {fires}, 0.0)")
+        chosen = let(f"{this_or_earlier} - {earlier}")
+        earlier = this_or_earlier
         for name, by in reaction.change.items():
             count = counts.get(name) or program.load(rows[name])
-            times = "" if abs(by) == 1 else f"{abs(by):d}.0 * "
-            counts[name] = let(f"{count} {'+' if by > 0 else '-'} {times}{chosen}")
+            sign = "+" if by > 0 else "-"
+            amount = chosen if abs(by) == 1 else f"{abs(by):d}.0 * {chosen}"
+            counts[name] = let(f"{count} {sign} {amount}")
     return counts

@@ -1,8 +1,9 @@
-"""Exact answers from some of the states (Munsky and Khammash's finite state projection, 2006).
+"""Finite state projection (Munsky and Khammash, 2006): exact answers from some of the states.
 
-Let the chain stop when it meets the edge of the states listed so far. A path that never does is
-just as likely as it was, so every probability is a lower bound, and is short by no more than what
-has been lost to the edge. The list grows where the loss is, until that is too small to matter.
+Let the chain stop when it meets the *frontier*: the states that have been found, but whose
+successors have not. A path that never does is just as likely as it was. So every probability is a
+lower bound, and is short by no more than the probability *lost* to the frontier. The list of
+states grows where the loss is, until that is too small to matter.
 """
 
 from collections.abc import Callable, Iterator
@@ -24,112 +25,134 @@ from kit.markov.solvers.reachability import DIGITS, visits
 from kit.markov.solvers.uniformisation import NEGLIGIBLE, Uniformisation
 from kit.markov.spaces import Space
 
-ROUGHLY = 1e-3  # the loss is needed to no more digits than this
+LOSS_PRECISION = 1e-3  # relative: the loss is needed to no more digits than this
+UNDERFLOW = 1e-300  # floats end soon after this, so a smaller loss counts as none
+STEPS_A_TIME = 20  # about what uniformisation takes for each time asked for, however soon it comes
 
 
 def distribution(search: StateSearch, when: ArrayLike, tolerance: float) -> Distribution:
     """Each species' distribution at one time or several, losing no more than `tolerance`."""
-    times = arguments.numbers(when, "times")
-    if times.ndim > 1 or times.size == 0 or (np.diff(times.ravel(), prepend=0) < 0).any():
+    times = read_only(arguments.numbers(when, "times"))
+    waits = np.diff(times.ravel(), prepend=0)
+    if times.ndim > 1 or times.size == 0 or (waits < 0).any():
         raise ArgumentError("times must be one time, or a list that rises from 0 or later.")
     if not 1e-100 <= arguments.number(tolerance, "tolerance") <= 0.1:
         raise ArgumentError(f"tolerance must lie between 1e-100 and 0.1, not {tolerance!r}.")
-    waits = np.diff(times.ravel(), prepend=0)
-    search.begin(times.max())
+    search.grow_first(times.max())
     while True:
-        edge, x, unplaced = search.edge, np.eye(1, len(search))[0], 0.0
-        clock = Uniformisation(search.space().matrix, ~edge)
-        search.require_quick(clock, times.max(), spare=20 * times.size if clock.rate else 0)
-        taken = [np.unique(column, return_inverse=True) for column in search.counts.T]
-        if (size := times.size * sum(len(counts) for counts, _ in taken)) > MAX_COUNTS:
+        frontier = search.frontier
+        chain = Uniformisation(search.space().matrix, ~frontier)
+        search.require_quick(chain, times.max(), STEPS_A_TIME * times.size if chain.rate else 0)
+        # For each species: the counts that it takes, and which of them it has in each state.
+        levels = [np.unique(column, return_inverse=True) for column in search.counts.T]
+        if (size := times.size * sum(len(counts) for counts, _ in levels)) > MAX_COUNTS:
             raise LimitError(
                 f"That would record {size:,} probabilities; the limit is {MAX_COUNTS:,}. "
                 "Ask for fewer times."
             )
-        slack = np.where(edge, ROUGHLY, min(NEGLIGIBLE, ROUGHLY * tolerance)) / times.size
-        rows = []
+        precision = min(NEGLIGIBLE, LOSS_PRECISION * tolerance)
+        slack = np.where(frontier, LOSS_PRECISION, precision) / times.size
+        x, unplaced, at_each_time = _in_the_initial_state(len(search)), 0.0, []
         for wait in waits:
-            x, short = clock.forwards(x, wait, slack)
+            x, short = chain.forwards(x, wait, slack)
             unplaced += short
-            rows.append([np.bincount(which, x * ~edge) for _, which in taken])
-        if (lost := float(x[edge].sum() + unplaced)) <= tolerance:
+            inside = np.where(frontier, 0, x)
+            at_each_time.append([np.bincount(which, inside) for _, which in levels])
+        lost = float(x[frontier].sum() + unplaced)
+        if lost <= tolerance:
             break
-        search.follow(x, tolerance)
+        search.grow_towards(x, tolerance)
 
-    marginals, times = {}, read_only(times)
-    for name, (counts, _), *table in zip(search.model.species, taken, *rows, strict=True):
-        chances = np.reshape(table, (*times.shape, -1))
-        marginals[name] = Marginal(name, times, read_only(counts), read_only(chances))
+    marginals = {}
+    for i, name in enumerate(search.model.species):
+        table = np.reshape([row[i] for row in at_each_time], (*times.shape, -1))
+        marginals[name] = Marginal(name, times, read_only(levels[i][0]), read_only(table))
     return Distribution(times, marginals, lost, len(search))
 
 
 @dataclass(frozen=True, eq=False)
-class Bracket:
-    """What the states listed so far show about the chance of a journey from the first of them."""
+class Projection:
+    """What the states listed so far show about the probability of a query from the initial state.
+
+    The true probability is between `low` and `low + lost`.
+    """
 
     search: StateSearch
     space: Space
-    journey: UntilQuery
-    edge: States
+    query: UntilQuery
+    frontier: States
 
-    def ending(self, *, well: bool) -> UntilQuery:
-        """The journey if every path that meets the edge succeeds, or if every one fails."""
-        through, goal = (
-            self.journey.through & ~self.edge,
-            np.where(self.edge, well, self.journey.goal),
-        )
-        return replace(self.journey, through=through, goal=goal)
+    def truncated(self, *, succeeds: bool) -> UntilQuery:
+        """The query if every path that meets the frontier succeeds, or if every one fails."""
+        through = self.query.through & ~self.frontier
+        goal = np.where(self.frontier, succeeds, self.query.goal)
+        return replace(self.query, through=through, goal=goal)
 
     @property
     def low(self) -> float:
-        return self._outcome[0]
+        return self._solution[0]
 
     @property
     def lost(self) -> float:
-        """The true chance is between `low` and `low + lost`."""
-        return self._outcome[1]
+        return self._solution[1]
 
     @property
     def tight(self) -> bool:
-        return self.lost <= DIGITS * self.low + 1e-300
+        """Whether the loss is too small to show in the digits of the answer."""
+        return self.lost <= DIGITS * self.low + UNDERFLOW
 
-    def widen(self) -> None:
-        self.search.follow(self._outcome[2], DIGITS * self.low)
+    def grow_search(self) -> None:
+        self.search.grow_towards(self._solution[2], DIGITS * self.low)
 
     @cached_property
-    def _outcome(self) -> tuple[float, float, Vector]:
-        """The chance of success, the loss, and how the loss is shared along the edge."""
-        space, edge, journey = self.space, self.edge, self.ending(well=False)
-        if not edge.any():
-            return float(space.chances(journey)[0]), 0.0, np.zeros(len(edge))
-        x, escaped, unplaced = np.eye(1, len(edge))[0], 0.0, 0.0
-        if journey.wait:
-            x, unplaced = self._after(
-                x, journey.wait, journey.before, ~journey.before & journey.escape
-            )
-            escaped, x = x[~journey.before].sum() * journey.escape, x * journey.before
-        if journey.endless:
-            P, nowhere = space.jumps.matrix, np.zeros(len(x), dtype=bool)
-            leaking = UntilQuery(nowhere, 0, journey.through, edge, journey.length)
-            won, lost = x @ journey.last_chances(P), x @ leaking.last_chances(P)
-            x = x + visits(P, can_reach(P, journey.through, edge) & ~edge, x) @ P
+    def _solution(self) -> tuple[float, float, Vector]:
+        """The probability of success, the loss, and how the loss is shared along the frontier."""
+        frontier, query = self.frontier, self.truncated(succeeds=False)
+        if not frontier.any():
+            return float(self.space.chances(query)[0]), 0.0, np.zeros(len(frontier))
+
+        # Until the query's window opens.
+        x = _in_the_initial_state(len(frontier))
+        success = unplaced = 0.0
+        if query.wait:
+            succeeded = ~query.before & query.escape
+            x, unplaced = self._after(x, query.wait, query.before, succeeded)
+            success = x[succeeded].sum()
+            x = np.where(query.before, x, 0)
+
+        # Within the window.
+        if query.endless:
+            P, nowhere = self.space.jumps.matrix, np.zeros(len(x), dtype=bool)
+            meets_frontier = UntilQuery(nowhere, 0, query.through, frontier, query.length)
+            success += float(x @ query.last_chances(P))
+            lost = x @ meets_frontier.last_chances(P)
+            x = x + visits(P, can_reach(P, query.through, frontier) & ~frontier, x) @ P
         else:
-            x, short = self._after(x, journey.length, journey.through, journey.at_the_end())
-            won, lost = x[journey.at_the_end()].sum(), x[edge].sum() + short
-        return min(float(escaped + won), 1.0), float(lost + unplaced), x
+            x, short = self._after(x, query.length, query.through, query.at_the_end())
+            success += x[query.at_the_end()].sum()
+            lost = x[frontier].sum() + short
+        return min(float(success), 1.0), float(lost + unplaced), x
 
     def _after(self, x: Vector, time: float, moving: States, good: States) -> tuple[Vector, float]:
-        self.search.require_quick(clock := Uniformisation(self.space.matrix, moving), time)
-        return clock.forwards(x, time, ROUGHLY * self.edge + NEGLIGIBLE * good)
+        """Where `x` is after `time`, to all digits in the `good` states, and what is unplaced."""
+        chain = Uniformisation(self.space.matrix, moving)
+        self.search.require_quick(chain, time)
+        slack = np.where(self.frontier, LOSS_PRECISION, 0) + np.where(good, NEGLIGIBLE, 0)
+        return chain.forwards(x, time, slack)
 
 
-def brackets(
-    search: StateSearch, journey_in: Callable[[ContinuousSpace], UntilQuery]
-) -> Iterator[Bracket]:
-    """Ever narrower brackets, for as long as they are wanted and the search has room."""
-    journey = journey_in(search.space())
-    search.begin(journey.wait + (0 if journey.endless else journey.length))
+def projections(
+    search: StateSearch, query_on: Callable[[ContinuousSpace], UntilQuery]
+) -> Iterator[Projection]:
+    """Ever larger projections, for as long as they are wanted and the search has room."""
+    query = query_on(search.space())
+    search.grow_first(query.wait if query.endless else query.wait + query.length)
     while True:
         space = search.space()
-        yield (bracket := Bracket(search, space, journey_in(space), search.edge))
-        bracket.widen()
+        projection = Projection(search, space, query_on(space), search.frontier)
+        yield projection
+        projection.grow_search()
+
+
+def _in_the_initial_state(states: int) -> Vector:
+    return np.eye(1, states)[0]

@@ -1,4 +1,4 @@
-"""The exact distribution of a reaction network's counts at given times."""
+"""The transient distribution of a reaction network: its counts' probabilities at given times."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,45 +10,73 @@ from numpy.typing import NDArray
 from kit import arguments
 from kit.display import Tabular
 
+LEAST_SHOWN = 1e-6  # a table leaves out less likely counts, or its tails would fill the page
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Marginal(Tabular):
     """The distribution of one species. `marginal[3]` is the chance that its count is 3.
 
     Where several times were asked for, every answer is an array with an entry for each.
+
+    Attributes:
+        species: Its name.
+        times: The time asked for, or an array of them.
+        counts: The counts that it has in the listed states, in rising order.
+        probabilities: The chance of each of those, of shape (counts,) or (times, counts).
+
+    >>> from kit import ctmc
+    >>> arrivals = ctmc.parse("-> N; 1").distribution(2)["N"]
+    >>> round(arrivals[0], 4), round(arrivals.mean, 4)
+    (0.1353, 2.0)
     """
 
     species: str
-    times: NDArray[np.float64]  # () or (times,)
-    counts: NDArray[np.int64]  # those that the species was found to take, rising
-    probabilities: NDArray[np.float64]  # (counts,) or (times, counts)
+    times: NDArray[np.float64]
+    counts: NDArray[np.int64]
+    probabilities: NDArray[np.float64]
 
     __iter__ = None  # Python would otherwise ask for count after count, for ever
 
     def __getitem__(self, count: int) -> Any:
-        return _plain(self.probabilities @ (self.counts == arguments.number(count, "A count")))
+        return arguments.plain(
+            self.probabilities @ (self.counts == arguments.number(count, "A count"))
+        )
 
     @property
     def mean(self) -> Any:
-        return _plain(self.probabilities @ self.counts / self.probabilities.sum(axis=-1))
+        """The mean count, over the listed states."""
+        return arguments.plain(self.probabilities @ self.counts / self.probabilities.sum(axis=-1))
 
     @property
     def variance(self) -> Any:
+        """The variance of the count, over the listed states."""
         squares = (self.counts - np.expand_dims(self.mean, -1)) ** 2
-        return _plain(np.average(squares, axis=-1, weights=self.probabilities))
+        return arguments.plain(np.average(squares, axis=-1, weights=self.probabilities))
 
     def quantile(self, level: float) -> Any:
-        """The least count whose chance, with that of all smaller ones, comes to `level`."""
+        """Find the least count whose chance, with that of all smaller ones, comes to a level.
+
+        Args:
+            level: A probability between 0 and 1. The median is at 0.5.
+
+        Returns:
+            The count, or an array with one for each time.
+
+        >>> from kit import ctmc
+        >>> ctmc.parse("-> N; 1").distribution([2, 20])["N"].quantile(0.5).tolist()
+        [2, 20]
+        """
         below = self.probabilities.cumsum(axis=-1)
         enough = below >= arguments.level(level, "level") * below[..., -1:]
-        return _plain(self.counts[enough.argmax(axis=-1)])
+        return arguments.plain(self.counts[enough.argmax(axis=-1)])
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
         if self.times.ndim:
             columns = self.times, self.mean, np.sqrt(self.variance), self.quantile(0.5)
             header = ["Time", "Mean", "Standard deviation", "Median"]
             return f"The count of {self.species}", header, zip(*columns, strict=True)
-        likely = self.probabilities >= 1e-6
+        likely = self.probabilities >= LEAST_SHOWN
         caption = f"At time {self.times:g}"
         if not likely.all():
             caption += ", leaving out chances below 1e-6"
@@ -58,8 +86,21 @@ class Marginal(Tabular):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Distribution(Tabular):
-    """`distribution["I"]` is the `Marginal` of I. No probability is too high, and all of one
-    species' together are too low by at most `lost`. They come from listing `states` states.
+    """The exact distribution of every species. `distribution["I"]` is the `Marginal` of I.
+
+    Attributes:
+        times: The time asked for, or an array of them.
+        marginals: Each species' distribution, by its name.
+        lost: The most by which one species' probabilities, added up, can be too low. None is too
+            high.
+        states: How many states were listed to find them.
+
+    >>> from kit import ctmc
+    >>> ctmc.parse("A -> B; A;  A = 2").distribution(1)
+    At time 1, from 3 states
+    Species  Mean      Standard deviation  Median
+    A        0.735759  0.681974            1
+    B        1.26424   0.681974            1
     """
 
     times: NDArray[np.float64]
@@ -81,7 +122,3 @@ class Distribution(Tabular):
         rows = ((m.species, m.mean, m.variance**0.5, m.quantile(0.5)) for m in marginals)
         header = ["Species", "Mean", "Standard deviation", "Median"]
         return f"At time {self.times:g}, {source}", header, rows
-
-
-def _plain(answer: Any) -> Any:
-    return answer if np.ndim(answer) else answer.item()

@@ -1,1 +1,1 @@
-"""Turning expressions into machine code, for the simulator and its STL monitor."""
+"""Turning expressions into machine code. It exists for speed: `code_generation.py` is its front."""

@@ -17,14 +17,15 @@ from typing import Any
 from kit.writing import cache_folder, make_private
 
 PLAIN = """\
-def generated(w, lanes, tape):
+def generated(w, lanes, bytecode):
     stopped = 0
     {body}
     return stopped
 """
 
-# No fastmath: it would drop the tests for NaN, and let a run's numbers depend on its lane.
-# Not `numba.types`, which swaps itself for another module: a second thread can get the empty one.
+# There is no `fastmath`. It would drop the checks for NaN, and let a run depend on its lane.
+# Nothing imports `numba.types`. It swaps itself for another module as it loads, so of two threads
+# that start at once, as a Dask worker's do, the second can get the empty one.
 HEADER = """\
 import math
 
@@ -43,7 +44,7 @@ def pick(typing, condition, a, b):
 
 
 def address(lines: Sequence[str]) -> int:
-    """Where to `call` a function of `(w, lanes, tape)` whose body is `lines`."""
+    """Where to `call` a function of `(w, lanes, bytecode)` whose body is `lines`."""
     return int(_load((HEADER + PLAIN).format(body="\n    ".join(lines))).generated.address)
 
 
@@ -58,9 +59,9 @@ def _load(text: str) -> Any:
     path = _folder() / f"{name}.py"
     if not path.exists() or path.read_bytes() != text.encode():
         # Another kernel may be reading the file, so it must appear whole or not at all.
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(text.encode())
-        os.replace(draft.name, path)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
+            partial.write(text.encode())
+        os.replace(partial.name, path)
     spec = spec_from_file_location(name, path)
     assert spec is not None
     assert spec.loader is not None
@@ -74,10 +75,10 @@ def _folder() -> Path:
     try:
         make_private(folder)
     except OSError:  # a read-only home costs the cache, not the simulator
-        return Path(_scratch().name)
+        return Path(_temporary_folder().name)
     return folder
 
 
 @cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="uncertainty-kit-")

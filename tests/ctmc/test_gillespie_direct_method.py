@@ -11,38 +11,38 @@ import pytest
 from scipy import stats
 
 from kit import KitError, catalog, ctmc, expr
-from kit.ctmc._simulator import assembly, job, lanes, step
+from kit.ctmc._simulator import compilation, job, lanes, step
 from kit.errors import LimitError, ModelError
 from kit.expr._codegen import compiler
 from kit.statistical import count_successes
 
 
-@pytest.fixture(params=["compiled", "taped"])
+@pytest.fixture(params=["compiled", "interpreted"])
 def either_way(request, monkeypatch):
     monkeypatch.setattr(step, "MOST_COMPILED", 10**6 if request.param == "compiled" else 0)
-    assembly._factored.cache_clear()
+    compilation._factored.cache_clear()
     yield
-    assembly._factored.cache_clear()
+    compilation._factored.cache_clear()
 
 
 def textbook_run(model, times, seed, run):
     """Gillespie's direct method, one event at a time, on the random stream of the same run."""
     golden, mask = 0x9E3779B97F4A7C15, 2**64 - 1
 
-    def scramble(z):
+    def splitmix64(z):
         z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & mask
         z = (z ^ z >> 27) * 0x94D049BB133111EB & mask
         return z ^ z >> 31
 
-    def turned(z, by):
+    def rotate_left(z, by):
         return z << by & mask | z >> 64 - by
 
     key = int(np.random.default_rng(seed).integers(2**64, dtype=np.uint64))
-    a, b = (scramble(key + k * golden & mask) for k in (2 * run, 2 * run + 1))
+    a, b = (splitmix64(key + k * golden & mask) for k in (2 * run, 2 * run + 1))
     state, now, seen = model.values(), 0.0, []
     while True:
-        a, b = turned(a, 24) ^ a ^ b ^ (a ^ b) << 16 & mask, turned(a ^ b, 37)
-        u, v = (((turned(a + b & mask, by) >> 12) + 0.5) / 2**52 for by in (0, 32))
+        a, b = rotate_left(a, 24) ^ a ^ b ^ (a ^ b) << 16 & mask, rotate_left(a ^ b, 37)
+        u, v = (((rotate_left(a + b & mask, by) >> 12) + 0.5) / 2**52 for by in (0, 32))
         sums = np.cumsum([expr.evaluate(reaction.rate, state) for reaction in model.reactions])
         now += -math.log(u) / sums[-1] if sums[-1] else math.inf
         while len(seen) < len(times) and times[len(seen)] < now:
@@ -82,10 +82,12 @@ def test_the_logarithm_is_accurate():
     x = np.r_[rng.random(3597), 2.0 ** -rng.uniform(0, 53, 3600), 2.0**-53, 1 - 2.0**-53, 0.5**0.5]
     for digits in (x * 2**52).astype(np.uint64).reshape(-1, lanes.LANES):
         table = np.zeros((lanes.FIRST_SPECIES, lanes.LANES))
-        table[lanes.STATUS] = lanes.AT_CHECKPOINT  # so that these very bits are used
-        table[lanes.KEY_A] = (digits << np.uint64(12)).view(float)
+        table[lanes.STATUS] = lanes.AT_SAMPLE_TIME  # so that these very bits are used
+        table[lanes.RNG_A] = (digits << np.uint64(12)).view(float)
         lanes.draw(table.ravel(), lanes.LANES, np.uint64(0))
-        assert table[lanes.WAIT] == pytest.approx(-np.log((digits + 0.5) / 2**52), rel=1e-13, abs=0)
+        assert table[lanes.EXPONENTIAL] == pytest.approx(
+            -np.log((digits + 0.5) / 2**52), rel=1e-13, abs=0
+        )
 
 
 def test_arrivals_split_into_independent_poisson_counts():
@@ -116,7 +118,7 @@ def test_the_seed_alone_decides_the_runs(sir):
 def test_the_generated_code_holds_no_names_or_numbers_of_the_users():
     def source(text):
         model = ctmc.parse(text)
-        return assembly.assemble(model, model.values(), None)[0].code.step
+        return compilation.compile_model(model, model.values(), None)[0].code.step
 
     assert source("import: os -> ; 0.125 * os * lambda; lambda = 1") == source(
         "X -> ; 7 * X * k; k = 3"

@@ -181,6 +181,12 @@ def test_tables_constants_and_repeated_times():
     assert stl.robustness("G[0,2] x < top", table.t, {"x": table.x, "top": 4}) == 1
 
 
+def test_generators_will_do_for_lists_and_a_series_for_a_dictionary():
+    formula = "G[0,2] x < 5"
+    assert stl.robustness(formula, iter([0, 1, 2]), {"x": (x for x in [1, 3, 2])}) == 2
+    assert stl.robustness(formula, [0, 1, 2], pd.Series({"x": [1, 3, 2]})) == 2
+
+
 def test_wide_windows_on_a_long_signal_equal_scipys_filters():
     rng = np.random.default_rng(3)
     x, y = rng.normal(size=(2, 300_000)).cumsum(axis=1)

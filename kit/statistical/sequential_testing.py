@@ -1,4 +1,10 @@
-"""A sequential test as a walk: each run moves the evidence up or down, towards a boundary."""
+"""Sequential hypothesis testing: each run moves the evidence up or down, until it meets a boundary.
+
+`wald_sprt.py` and `bayes_factor.py` each give a stopping rule, and `decide` applies it. The
+evidence of both is the logarithm of a ratio that, if the claim is false, is not expected to rise
+from one run to the next. Such a ratio ever reaches a height h with probability at most 1/h
+(Ville's inequality), however long one looks.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,8 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments
 
-MOST_POINTS = 2_000
-BLOCK = 64
+MOST_POINTS = 2_000  # at which the evidence is kept, which is enough to draw it
+BLOCK = 64  # runs that `_first_crossing` tries to pass over together
 
 Counts = NDArray[np.int64]
 
@@ -19,12 +25,12 @@ Counts = NDArray[np.int64]
 class StoppingRule:
     """A test of P > `threshold`: yes once the evidence reaches `upper`, and no at `lower`.
 
-    `weigh(successes, failures)` is the evidence, the natural logarithm of a `ratio`. A success
+    `evidence(successes, failures)` is the natural logarithm of a `ratio`. A success
     must never lower it, nor a failure raise it.
     """
 
     threshold: float
-    weigh: Callable[[Counts, Counts], NDArray[np.float64]]
+    evidence: Callable[[Counts, Counts], NDArray[np.float64]]
     lower: float
     upper: float
     ratio: str
@@ -33,10 +39,24 @@ class StoppingRule:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decision:
-    """Whether P > `threshold`: `holds` is True, False, or None if the runs ran out first.
+    """A sequential test's answer to whether P > `threshold`. It is true only if the answer is yes.
 
-    After `steps[i]` runs the evidence stood at `evidence[i]`, between the boundaries `lower` and
-    `upper`. The first step is 0 and the last is `runs`. A long walk keeps evenly spaced steps.
+    Attributes:
+        holds: True, False, or None if the runs ran out first.
+        runs: How many runs the test took.
+        successes: How many of those satisfied the formula.
+        threshold: The probability that P was compared with.
+        lower: The evidence at which the test says no.
+        upper: The evidence at which it says yes.
+        ratio: What the evidence is the logarithm of: "likelihood ratio" or "Bayes factor".
+        guarantee: How likely the test is to be wrong, in words.
+        steps: Numbers of runs, from 0 to `runs`. A long test keeps evenly spaced ones.
+        evidence: The evidence after each of those numbers of runs.
+
+    >>> from kit import catalog, statistical
+    >>> statistical.bayes_test(catalog.poisson(), "F[0,1] N > 0", 0.9, rng=1)
+    P > 0.9 fails (9 of 16 runs)
+    The Bayes-factor test errs with probability at most 0.01, whatever P is.
     """
 
     holds: bool | None
@@ -55,6 +75,7 @@ class Decision:
 
     @property
     def verdict(self) -> str:
+        """The answer in words, such as "P > 0.5 holds"."""
         word = {True: "holds", False: "fails", None: "is undecided"}[self.holds]
         return f"P > {self.threshold:.10g} {word}"
 
@@ -69,7 +90,8 @@ class Decision:
 def decide(rule: StoppingRule, batches: Iterable[ArrayLike]) -> Decision:
     """Follow the runs' verdicts, in order, up to the very run at which a boundary is met."""
     runs = successes = 0
-    holds, stride = None, 1
+    holds = None
+    stride = 1
     kept = np.zeros((2, 1), dtype=np.int64)  # runs, and the successes among them
     for batch in batches:
         k = successes + np.cumsum(np.asarray(batch, dtype=bool), dtype=np.int64)
@@ -85,7 +107,7 @@ def decide(rule: StoppingRule, batches: Iterable[ArrayLike]) -> Decision:
         kept = kept[:, (kept[0] % stride == 0) | (kept[0] == runs)]
         if crossing:
             break
-    steps, evidence = kept[0], rule.weigh(kept[1], kept[0] - kept[1])
+    steps, k = kept
     return Decision(
         holds,
         runs,
@@ -96,21 +118,23 @@ def decide(rule: StoppingRule, batches: Iterable[ArrayLike]) -> Decision:
         rule.ratio,
         rule.guarantee,
         arguments.read_only(steps),
-        arguments.read_only(evidence),
+        arguments.read_only(rule.evidence(k, steps - k)),
     )
 
 
 def _first_crossing(rule: StoppingRule, k: Counts, f: Counts) -> tuple[int, bool] | None:
     """Where the evidence first meets a boundary, and whether that is the upper one.
 
-    Weighing can cost far more than simulating. But no order of a block's runs goes higher than all
-    its successes first, or lower than all its failures first, which clears most blocks at once.
+    A Bayes factor can cost more than the run itself. But no order of a block's runs goes higher
+    than all its successes first, or lower than all its failures first, which clears most at once.
     """
     starts = np.arange(0, len(k), BLOCK)
     ends = np.minimum(starts + BLOCK, len(k)) - 1
-    highest, lowest = rule.weigh(k[ends], f[starts]), rule.weigh(k[starts], f[ends])
+    highest, lowest = rule.evidence(k[ends], f[starts]), rule.evidence(k[starts], f[ends])
     for start in starts[(highest >= rule.upper) | (lowest <= rule.lower)]:
-        weight = rule.weigh(k[start : start + BLOCK], f[start : start + BLOCK])
-        for i in np.flatnonzero((weight >= rule.upper) | (weight <= rule.lower)):
-            return int(start + i), bool(weight[i] >= rule.upper)
+        evidence = rule.evidence(k[start : start + BLOCK], f[start : start + BLOCK])
+        crossed = (evidence >= rule.upper) | (evidence <= rule.lower)
+        if crossed.any():
+            first = crossed.argmax()
+            return int(start + first), bool(evidence[first] >= rule.upper)
     return None

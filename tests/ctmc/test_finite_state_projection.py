@@ -8,7 +8,7 @@ from scipy.stats import poisson
 
 from kit import KitError, catalog, ctmc
 from kit.ctmc.exact import state_space
-from kit.ctmc.exact.finite_state_projection import brackets
+from kit.ctmc.exact.finite_state_projection import projections
 from kit.errors import LimitError
 from kit.markov.pctl.until import UntilQuery
 
@@ -79,24 +79,24 @@ def test_stopping_early_agrees_with_listing_every_state(seed):
     assert result.value == pytest.approx(result.values[70, 0, 0], rel=1e-9, abs=0)
 
 
-def test_every_bracket_holds_the_truth():
+def test_every_projection_bounds_the_true_probability():
     def dying_out(space):
         gone = space.variables["X"] == 0
         return UntilQuery(~gone, 0, ~gone, gone, 4)
 
     search, truth = state_space.StateSearch(FAMILY, FAMILY.values({"b": 2.5})), extinct(4, b=2.5)
     losses = []
-    for bracket in brackets(search, dying_out):
-        assert bracket.low <= truth * (1 + 1e-12)
-        assert truth <= bracket.low + bracket.lost
-        losses.append(bracket.lost)
-        if bracket.lost < 1e-3:
+    for projection in projections(search, dying_out):
+        assert projection.low <= truth * (1 + 1e-12)
+        assert truth <= projection.low + projection.lost
+        losses.append(projection.lost)
+        if projection.lost < 1e-3:
             break
     assert losses[0] > 0.1
 
 
 def test_the_phosphorelays_published_probability():
-    """`G[0,300] (L1p >= L3p) & F[300,600] (L1p > L3p)` is one journey, though not one until."""
+    """`G[0,300] (L1p >= L3p) & F[300,600] (L1p > L3p)` is one query, though not one until."""
 
     def ahead(space):
         lead = space.variables["L1p"] - space.variables["L3p"]
@@ -104,7 +104,7 @@ def test_the_phosphorelays_published_probability():
 
     model = catalog.phosphorelay()
     search = state_space.StateSearch(model, model.values({"kp": 0.02, "kd": 0.09}))
-    found = next(bracket for bracket in brackets(search, ahead) if bracket.tight)
+    found = next(projection for projection in projections(search, ahead) if projection.tight)
     assert found.low == pytest.approx(0.38879, abs=5e-6)
 
 

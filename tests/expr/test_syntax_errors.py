@@ -51,7 +51,7 @@ def test_other_line_ends_and_spaces(read, text):
     ],
     ids=lambda value: str(value)[-24:] if isinstance(value, str) else "",
 )
-def test_a_common_slip_is_named(read, text, message):
+def test_a_common_mistake_is_named(read, text, message):
     with pytest.raises(FormulaError, match=f"(?s){message}"):
         read(text)
 
