@@ -25,6 +25,7 @@ from kit.arguments import Ranges
 from kit.shipped import DATA
 
 RUNS = 50  # at each point
+KNOTS = {1: 60, 2: 24}  # of the spline along each parameter, by the number of parameters
 Truth = Callable[[np.ndarray], np.ndarray]
 
 
@@ -40,7 +41,7 @@ class Case(NamedTuple):
 
 def spline(case: Case) -> Truth:
     """Its knots are even in the square root, since more happens at the low end of a rate."""
-    side = {1: 60, 2: 24}[len(case.ranges)]
+    side = KNOTS[len(case.ranges)]
     axes = [np.linspace(low**0.5, high**0.5, side) for low, high in case.ranges.values()]
     settings = (dict(zip(case.ranges, np.square(x), strict=True)) for x in product(*axes))
     exact = [case.model.check(f"P=? [{case.formula}]", parameters=s).value for s in settings]
@@ -73,10 +74,11 @@ def measure(case: Case, seeds: int) -> str:
     x = low + (high - low) * qmc.Sobol(len(low), rng=0).random_base2(14)
     above = (case.truth or spline(case))(x) > case.threshold
 
-    def misplaced(guess: np.ndarray) -> float:
-        return 100 * float(np.mean((guess > case.threshold) != above))
+    def misplaced(prediction: np.ndarray) -> float:
+        return 100 * float(np.mean((prediction > case.threshold) != above))
 
-    scores, problem = [], (case.model, case.formula)
+    scores = []
+    problem = (case.model, case.formula)
     for seed in range(seeds):
         shared: dict[str, Any] = {"ranges": case.ranges, "runs": RUNS, "rng": seed}
         grid = smoothed.sample(*problem, points=case.points, design="grid", **shared)
@@ -87,7 +89,7 @@ def measure(case: Case, seeds: int) -> str:
         axes = [np.unique(column) for column in grid.points.T]
         alone = RegularGridInterpolator(axes, grid.frequencies.reshape([len(a) for a in axes]))(x)
         fitted = [smoothed.fit(data, rng=seed).predict(x).mean for data in (grid, active)]
-        scores.append([misplaced(guess) for guess in (alone, *fitted)])
+        scores.append([misplaced(prediction) for prediction in (alone, *fitted)])
     means, errors = np.mean(scores, axis=0), np.std(scores, axis=0, ddof=1) / np.sqrt(seeds)
     figures = (f"{mean:.2f} ± {error:.2f}" for mean, error in zip(means, errors, strict=True))
     return " | ".join([f"{grid.runs.sum():,}", *figures])

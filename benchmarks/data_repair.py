@@ -18,26 +18,33 @@ from kit import catalog, dtmc, repair
 
 Traces = list[tuple[str, ...]]
 
+FEWEST_STEPS, MOST_STEPS = 5, 30  # in a walk
+LOSS_RATE = 0.2  # of the walks that run to the end
+CAR_TRACES = 10_000  # in the catalogue
+BOUND = 0.55  # times the learned probability
+
 
 def walks(count: int, states: int, choices: int, *, finish: bool = False) -> Traces:
-    """Random walks of 5 to 30 steps, in which each state has so many next states.
+    """Random walks in which each state has so many next states.
 
     With `finish`, each then steps into a final state. Otherwise it stops wherever it is.
     """
     rng = np.random.default_rng(1)
     onward = np.array([rng.permutation(states)[:choices] for _ in range(states)])
-    visits = np.zeros((count, 31), dtype=int)
-    for step in range(30):
+    visits = np.zeros((count, MOST_STEPS + 1), dtype=int)
+    for step in range(MOST_STEPS):
         visits[:, step + 1] = onward[visits[:, step], rng.integers(choices, size=count)]
-    lengths = rng.integers(6, 32, count)
+    lengths = rng.integers(FEWEST_STEPS + 1, MOST_STEPS + 2, count)
     if finish:
-        visits[np.arange(count), lengths - 1] = states + (rng.random(count) < 0.2)
+        visits[np.arange(count), lengths - 1] = np.where(
+            rng.random(count) < LOSS_RATE, states + 1, states
+        )
     names = np.array([f"s{i}" for i in range(states)] + ["won", "lost"], dtype=object)
     return [tuple(row[:n]) for row, n in zip(names[visits].tolist(), lengths.tolist(), strict=True)]
 
 
 def cases(count: int) -> Iterator[tuple[str, Traces, dict[str, list[str]], list[str]]]:
-    car = catalog.car_traces() * (count // 10_000)
+    car = catalog.car_traces() * (count // CAR_TRACES)
     yield "The car", car, {"bad": ["S4"]}, ['F "bad"']
     for states, choices in (50, 50), (1_000, 10), (1_000, 1_000):
         name = f"{states:,} states, {choices:,} next"
@@ -73,7 +80,7 @@ def main(count: int) -> None:
         chain, learning = timed(dtmc.learn, traces, labels=labels)
         start = f"{name} | {reading(traces):.1f} | {learning:.1f}"
         for path in paths:
-            formula = f"P<{0.55 * chain.check(f'P=? [{path}]').value:.2g} [{path}]"
+            formula = f"P<{BOUND * chain.check(f'P=? [{path}]').value:.2g} [{path}]"
             fix, took = timed(repair.repair_data, traces, formula, labels=labels)
             dropped = f"{len(fix.dropped):,}" if fix.chain else fix.status
             proof = "proved" if fix.fewest else "not proved"

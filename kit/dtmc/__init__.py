@@ -1,4 +1,7 @@
-"""Markov chains in discrete time: written down, learned from traces, and checked."""
+"""Discrete-time Markov chains (DTMCs): written down, learned from traces, and model-checked.
+
+Start reading at `textbook`, and then `chain`. The solvers are in `kit.markov`.
+"""
 
 from kit.dtmc.chain import MarkovChain
 from kit.dtmc.learning import learn

@@ -1,8 +1,9 @@
-"""Why a bound fails: the likeliest paths against it, until together they are too likely.
+"""A smallest counterexample to a bound: the likeliest paths against it, until they are too likely.
 
-One path seldom breaks a bound on a probability, so a counterexample is a set of them. The best way
-on from each state is worked out first. Then each next-best path leaves one already found at some
-step, and goes on in the best way from there.
+One path seldom breaks a bound on a probability, so a counterexample is a set of them. If a step
+costs −log of its probability, they are the k shortest paths (Han and Katoen, Counterexamples in
+probabilistic model checking, 2007). The shortest way on from each state is worked out first. Each
+next path then deviates from one already found at some step, and goes on by the shortest way.
 """
 
 import heapq
@@ -10,6 +11,7 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,12 +29,21 @@ from kit.markov.solvers.graph_analysis import Matrix, sources
 
 MAX_HISTORY = 50_000_000  # states × steps
 MAX_LISTED = 2_000_000  # states, over all the paths
+ROUNDING = 1e-12  # relative; a total as near as this to the bound is taken to equal it
+QUEUE_SPARE = 1_000  # so that a short queue of deviations is not pruned at every step
+TINY = 1e-300  # the cost of a certain step, since a sparse graph takes a cost of 0 for no edge
+FIRST_SHOWN, LAST_SHOWN = 10, 4  # states of a path that is too long for a line
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Counterexample(Tabular):
-    """`paths` maps each path to its probability, likeliest first. They are `complete` if they are
-    enough to break the bound, which takes more than the bound `allows`.
+    """Paths that together break a bound.
+
+    Attributes:
+        formula: The bound.
+        paths: A mapping from each path to its probability, likeliest first.
+        allows: The total probability that the bound allows for such paths.
+        complete: Whether the paths listed are enough to break the bound.
     """
 
     formula: str
@@ -42,32 +53,36 @@ class Counterexample(Tabular):
 
     @property
     def probability(self) -> float:
+        """The total probability of the paths."""
         return math.fsum(self.paths.values())
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
-        n, total = len(self.paths), self.probability
+        n = len(self.paths)
         found = "this path has" if n == 1 else f"these {n:,} paths have"
         caption = f"{self.formula} fails. It allows {self.allows:.6g} for paths like these, and "
-        caption += f"{found} {total:.6g}."
+        caption += f"{found} {self.probability:.6g}."
         if not self.complete:
             caption += " It takes more of them to break it."
         totals = np.cumsum(list(self.paths.values()))
-        rows = zip(map(route, self.paths), self.paths.values(), totals, strict=True)
+        rows = zip(map(format_path, self.paths), self.paths.values(), totals, strict=True)
         return caption, ["Path", "Probability", "Total so far"], rows
 
 
-def route(path: Sequence[Hashable]) -> str:
+def format_path(path: Sequence[Hashable]) -> str:
     """A path in a line of text.
 
-    >>> route("aaab")
+    >>> format_path("aaab")
     'a ×3 → b'
     """
     stays = ((state, len(list(same))) for state, same in groupby(path))
     words = [f"{state} ×{n}" if n > 1 else str(state) for state, n in stays]
-    return " → ".join(words if len(words) <= 16 else [*words[:10], "…", *words[-4:]])
+    if len(words) > FIRST_SHOWN + LAST_SHOWN + 2:  # leaving out one or two would save nothing
+        words[FIRST_SHOWN:-LAST_SHOWN] = ["…"]
+    return " → ".join(words)
 
 
 def counterexample(space: DiscreteSpace, bound: Node, most: int) -> Counterexample:
+    """Up to `most` of the likeliest paths against a bound that fails."""
     if not isinstance(bound, Bound) or not isinstance(bound.query, Probability):
         raise FormulaError(
             f'Paths cannot break `{bound}`. Give a bound on P, such as `P<0.1 [F "crash"]`.'
@@ -77,101 +92,115 @@ def counterexample(space: DiscreteSpace, bound: Node, most: int) -> Counterexamp
         space = replace(space, initials=space.initials[[verdicts.argmin()]])
     if result := Result(space, bound):
         raise ModelError(f"{result}. Only a bound that fails has a counterexample.")
-    journey, allows = until_query(space, bound.path), bound.threshold
+    until = until_query(space, bound.path)
+    allows = bound.threshold
     if ">" in bound.relation:  # too few paths satisfy it, so too many do not
-        journey, allows = journey.opposite(), 1 - allows
-    needed = allows * (1 + 1e-12 if "=" in bound.relation else 1 - 1e-12)
+        until = until.opposite()
+        allows = 1 - allows
+    needed = allows * (1 + ROUNDING if "=" in bound.relation else 1 - ROUNDING)
 
-    paths, total, listed = {}, 0.0, 0
-    for path, p in likeliest_paths(space.matrix, journey, space.initial, most):
+    paths = {}
+    total = listed = 0.0
+    for path, p in likeliest_paths(space.matrix, until, space.initial, most):
         paths[tuple(space.states[i] for i in path)] = p
-        if (total := total + p) >= needed or (listed := listed + len(path)) > MAX_LISTED:
+        total += p
+        listed += len(path)
+        if total >= needed or listed > MAX_LISTED:
             break
     return Counterexample(str(bound), paths, allows, total >= needed)
 
 
 def likeliest_paths(
-    P: Matrix, journey: UntilQuery, start: int, most: int = MAX_LISTED
+    P: Matrix, until: UntilQuery, start: int, most: int = MAX_LISTED
 ) -> Iterator[tuple[list[int], float]]:
-    """Up to `most` paths that complete a journey, each cut off where its success is certain."""
-    guide, order, tolls = _Guide(P, journey), count(), -np.log(P.data)
-    # Each item is a way to leave a known path: its first `shared` states, and then `state`.
-    queue, worst = [(guide.costs(0).item(start), next(order), [start], 0, start, 0.0)], math.inf
+    """Up to `most` paths that satisfy a path formula, each cut off where that is certain.
+
+    The queue holds deviations: the first `shared` states of a `parent` path, and then another
+    `state`, which it costs `spent` to get to. They are ordered by the cost of the whole path.
+    """
+    shortest = _ShortestPaths(P, until)
+    step_costs = -np.log(P.data)
+    tiebreak = count()
+    queue = [(shortest.at(0).costs.item(start), next(tiebreak), [start], 0, start, 0.0)]
+    cutoff = math.inf
     for wanted in range(min(most, MAX_LISTED), 0, -1):
         if not queue or queue[0][0] == math.inf:
             return
-        _, _, earlier, shared, state, spent = heapq.heappop(queue)
-        path = [*earlier[:shared], state]
-        while (best := guide.next(path[-1], len(path) - 1)) >= 0:
+        _, _, parent, shared, state, spent = heapq.heappop(queue)
+        path = [*parent[:shared], state]
+        while (best := shortest.at(len(path) - 1).successors.item(path[-1])) >= 0:
             entries = slice(P.indptr.item(path[-1]), P.indptr.item(path[-1] + 1))
-            targets, costs = P.indices[entries], spent + tolls[entries]
-            wholes = costs + guide.costs(len(path))[targets]
-            ways = zip(targets.tolist(), costs.tolist(), wholes.tolist(), strict=True)
-            for target, cost, whole in ways:
+            targets = P.indices[entries]
+            costs = spent + step_costs[entries]
+            totals = costs + shortest.at(len(path)).costs[targets]
+            steps = zip(targets.tolist(), costs.tolist(), totals.tolist(), strict=True)
+            for target, cost, total in steps:
                 if target == best:
                     spent = cost
-                elif whole < worst:
-                    heapq.heappush(queue, (whole, next(order), path, len(path), target, cost))
+                elif total < cutoff:
+                    heapq.heappush(queue, (total, next(tiebreak), path, len(path), target, cost))
             path.append(best)
-            if len(queue) > 2 * wanted + 1_000:  # the worse ways would never have their turn
+            if len(queue) > 2 * wanted + QUEUE_SPARE:  # the worse ones would never have their turn
                 queue = heapq.nsmallest(wanted, queue)
-                worst = queue[-1][0]
+                cutoff = queue[-1][0]
         yield path, math.prod(P[path[:-1], path[1:]].tolist()) if len(path) > 1 else 1.0
 
 
-class _Guide:
-    """The best way on from each state at each step. A path's cost is −log of its probability."""
+class _Layer(NamedTuple):
+    """For each state at some step: the least cost of success, and the next state on that way."""
 
-    def __init__(self, P: Matrix, journey: UntilQuery) -> None:
-        self.journey, n, origin, costs = journey, P.shape[0], sources(P), -np.log(P.data)
-        _require_room(journey.wait * n)
-        won = journey.decided(P)
-        if journey.endless:
-            usable = (journey.through & ~won)[origin]
-            steps = costs[usable] + 1e-300, (P.indices[usable], origin[usable])
-            best = dijkstra(
-                sparse.csr_array(steps, P.shape),
-                indices=np.flatnonzero(won),
+    costs: NDArray
+    successors: NDArray  # negative where the path ends
+
+
+class _ShortestPaths:
+    """A layer for each step: by Dijkstra's algorithm with no window, and Bellman's within one."""
+
+    def __init__(self, P: Matrix, until: UntilQuery) -> None:
+        self.until = until
+        n = P.shape[0]
+        _require_room(until.wait * n)
+        origins = sources(P)
+        step_costs = -np.log(P.data)
+        succeeded = until.decided(P)
+        undecided = until.through & ~succeeded
+
+        def layer_before(later: _Layer, moving: NDArray, success: NDArray | bool) -> _Layer:
+            onward = step_costs + later.costs[P.indices]
+            least = np.minimum.reduceat(onward, P.indptr[:-1])
+            candidates = np.where(onward == least[origins], P.indices, -1)
+            choice = np.maximum.reduceat(candidates, P.indptr[:-1])
+            otherwise = np.where(success, 0, np.inf)
+            return _Layer(np.where(moving, least, otherwise), np.where(moving, choice, -1))
+
+        # Both lists of layers run backwards in time: one within the window, and one before it.
+        if until.endless:
+            usable = undecided[origins]
+            edges = step_costs[usable] + TINY, (P.indices[usable], origins[usable])
+            costs, successors, _ = dijkstra(
+                sparse.csr_array(edges, P.shape),
+                indices=np.flatnonzero(succeeded),
                 min_only=True,
                 return_predecessors=True,
-            )[:2]
-        else:
-            best = np.where(journey.at_the_end(), 0, np.inf), np.full(n, -1)
-
-        def earlier(moving: NDArray, ended: NDArray | bool) -> tuple[NDArray, NDArray]:
-            onward = costs + best[0][P.indices]
-            least = np.minimum.reduceat(onward, P.indptr[:-1])
-            choice = np.maximum.reduceat(
-                np.where(onward == least[origin], P.indices, -1), P.indptr[:-1]
             )
-            return np.where(moving, least, np.where(ended, 0, np.inf)), np.where(moving, choice, -1)
+            self.within = [_Layer(costs, successors)]
+        else:
+            self.within = [_Layer(np.where(until.at_the_end(), 0, np.inf), np.full(n, -1))]
+            for step in range(int(until.length)):
+                layer = layer_before(self.within[-1], undecided, succeeded)
+                if step and (layer.costs == self.within[-1].costs).all() and not until.survive:
+                    break  # the last layer serves for all the steps before it
+                self.within.append(layer)
+                _require_room((until.wait + len(self.within)) * n)
+        self.before = self.within[-1:]
+        for _ in range(int(until.wait)):
+            self.before.append(layer_before(self.before[-1], until.before, until.escape))
 
-        # Once the costs stop changing, the last guide serves for all the steps before it.
-        self.late = [best]
-        self.early: list[tuple[NDArray, NDArray]] = []
-        for _ in range(0 if journey.endless else int(journey.length)):
-            later, best = best, earlier(journey.through & ~won, won)
-            if len(self.late) > 1 and (best[0] == later[0]).all() and not journey.survive:
-                break
-            self.late.append(best)
-            _require_room((journey.wait + len(self.late)) * n)
-        best = self.late[-1]
-        for _ in range(int(journey.wait)):
-            self.early.append(best := earlier(journey.before, journey.escape))
-
-    def _at(self, step: int) -> tuple[NDArray, NDArray]:
-        if step < self.journey.wait:
-            return self.early[-1 - step]
-        return self.late[
-            int(min(self.journey.wait + self.journey.length - step, len(self.late) - 1))
-        ]
-
-    def costs(self, step: int) -> NDArray:
-        return self._at(step)[0]
-
-    def next(self, state: int, step: int) -> int:
-        """The best next state, or a negative number where the path ends."""
-        return self._at(step)[1].item(state)
+    def at(self, step: int) -> _Layer:
+        if step < self.until.wait:
+            return self.before[-1 - step]
+        steps_left = self.until.wait + self.until.length - step
+        return self.within[int(min(steps_left, len(self.within) - 1))]
 
 
 def _require_room(size: float) -> None:

@@ -1,4 +1,8 @@
-"""The working behind an answer, state by state, as it would be set out by hand."""
+"""The working behind an answer, state by state, as it would be set out by hand.
+
+Graph analysis finds the states where the answer is exactly 0 or 1, and each of the others gets a
+linear equation (Baier and Katoen, Principles of Model Checking, §10.1).
+"""
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
@@ -15,10 +19,12 @@ from kit.markov.pctl.formula import Bound, ExpectedReward, Probability
 from kit.markov.pctl.until import UntilQuery
 from kit.markov.solvers.graph_analysis import States, Vector
 
+MOST_TERMS = 12  # that are written out in one equation
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Working(Tabular):
-    """`zero` and `one` are the states that the graph settles. The `maybe` states need equations.
+class EquationSystem(Tabular):
+    """`zero` and `one` are the states that the graph decides. The `maybe` states need equations.
 
     For a reward, `one` is empty, and a state in none of the three has an infinite answer.
     """
@@ -28,23 +34,27 @@ class Working(Tabular):
     _zero: States
     _one: States
     _answers: Vector
-    _earned: Vector | None = None
+    _rewards: Vector | None = None
     _steps: float = math.inf
 
     @property
     def zero(self) -> list[Hashable]:
+        """The states in which the answer is exactly 0."""
         return self._names(self._zero)
 
     @property
     def one(self) -> list[Hashable]:
+        """The states in which the probability is exactly 1."""
         return self._names(self._one)
 
     @property
     def maybe(self) -> list[Hashable]:
+        """The states whose answers come from solving the equations."""
         return self._names(self._maybe)
 
     @property
     def equations(self) -> dict[Hashable, str]:
+        """The equation of each `maybe` state, as text."""
         return {
             self._space.states[i]: self._equation(i) for i in np.flatnonzero(self._maybe).tolist()
         }
@@ -57,17 +67,23 @@ class Working(Tabular):
         return [self._space.states[i] for i in np.flatnonzero(chosen).tolist()]
 
     def _equation(self, i: int) -> str:
-        P, states = self._space.matrix, self._space.states
+        P = self._space.matrix
         now, later = ("x", "x") if math.isinf(self._steps) else ("xₖ", "xₖ₋₁")
         entries = range(P.indptr[i], P.indptr[i + 1])
-        terms = [f"{P.data[k]:.6g} {later}({states[P.indices[k]]})" for k in entries[:12]]
-        terms = [term.removeprefix("1 ") for term in terms] + ["…"] * (len(entries) > 12)
-        if self._earned is not None and self._earned[i]:
-            terms.insert(0, f"{self._earned[i]:.6g}")
-        return f"{now}({states[i]}) = {' + '.join(terms)}"
+        terms = [
+            f"{P.data[k]:.6g} {later}({self._space.states[P.indices[k]]})"
+            for k in entries[:MOST_TERMS]
+        ]
+        terms = [term.removeprefix("1 ") for term in terms]
+        if len(entries) > MOST_TERMS:
+            terms.append("…")
+        if self._rewards is not None and self._rewards[i]:
+            terms.insert(0, f"{self._rewards[i]:.6g}")
+        return f"{now}({self._space.states[i]}) = {' + '.join(terms)}"
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
-        answers, maybe = np.where(self._one, 1.0, self._answers), self._maybe
+        answers = np.where(self._one, 1.0, self._answers)
+        maybe = self._maybe
         sets = np.select([maybe, self._zero, self._one], ["maybe", "zero", "one"], "infinite")
         rows = (
             (state, sets[i], self._equation(i) if maybe[i] else "", answers[i])
@@ -77,17 +93,20 @@ class Working(Tabular):
         return self.formula, ["State", "Set", "Equation", answer], rows
 
 
-def explain(space: DiscreteSpace, formula: Node) -> Working:
+def explain(space: DiscreteSpace, formula: Node) -> EquationSystem:
+    """The equations for a `P` or `R` formula. A bound on it is ignored."""
     query = formula.query if isinstance(formula, Bound) else formula
     if isinstance(query, Probability | ExpectedReward):
         question = threshold_query(space, query)
-        about, found = question.about, (*question.certainties(), question.answers)
-        if not isinstance(about, UntilQuery):
-            if about.kind != "S":
-                earned = None if about.kind == "I" else about.earned
-                return Working(str(query), space, *found, earned, about.length)
-        elif not about.wait or (about.length == 0 and about.before.all()):
-            return Working(str(query), space, *found, None, about.wait + about.length)
+        about = question.about
+        solution = *question.certainties(), question.answers
+        if isinstance(about, UntilQuery):
+            is_next = about.length == 0 and about.before.all()
+            if is_next or not about.wait:
+                return EquationSystem(str(query), space, *solution, None, about.wait + about.length)
+        elif about.kind != "S":
+            rewards = None if about.kind == "I" else about.earned
+            return EquationSystem(str(query), space, *solution, rewards, about.length)
     raise FormulaError(
         f"`{formula}` has no single set of equations to show. Give one `P` or `R`, such as "
         '`P=? [F "done"]`, that is not about the long run and whose window starts at 0.'

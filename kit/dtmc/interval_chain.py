@@ -1,8 +1,9 @@
 """An interval Markov chain: each transition's probability is known only to lie within limits.
 
-A path formula is most likely when every state favours its most helpful targets as far as the
-limits let it, and least likely when it does the reverse. Each is a Markov decision process, solved
-by policy iteration and then by stepping back.
+A path formula is most likely when every state gives its most helpful targets as much probability as
+the limits allow, and least likely when it does the reverse. Each is a Markov decision process
+(Givan, Leach and Dean, Bounded-parameter Markov decision processes, 2000). It is solved by policy
+iteration and, for a window of steps, by backward induction.
 """
 
 from dataclasses import replace
@@ -13,7 +14,7 @@ from kit.markov import DiscreteSpace
 from kit.markov.pctl.until import UntilQuery, step_back
 from kit.markov.solvers.graph_analysis import Indices, Matrix, Vector
 
-SETTLED = 1e-9  # relative; a smaller gain in policy iteration may be the solver's rounding
+TOLERANCE = 1e-9  # relative; a smaller gain in policy iteration may be the solver's rounding
 
 
 class IntervalRows:
@@ -24,17 +25,20 @@ class IntervalRows:
         self.entries = P.indptr[states, None] + np.arange(np.diff(P.indptr)[states[0]])
         self.targets = P.indices[self.entries]
         self.least, self.most = least[self.entries], most[self.entries]
-        self._lines = np.arange(len(states))[:, None]
+        self._row_numbers = np.arange(len(states))[:, None]
 
     def middle(self) -> Vector:
-        room, spare = self.most - self.least, 1 - self.least.sum(axis=1, keepdims=True)
+        """Distributions that lie the same fraction of the way along each of a row's intervals."""
+        room = self.most - self.least
+        spare = 1 - self.least.sum(axis=1, keepdims=True)
         total = room.sum(axis=1, keepdims=True)
         return self.least + room * (spare / np.where(total > 0, total, 1)).clip(0, 1)
 
-    def best(self, worth: Vector) -> Vector:
+    def best(self, values: Vector) -> Vector:
         """Give every transition its least, then hand what is spare to the best targets first."""
-        order = self._lines, np.argsort(-worth, axis=1)
+        order = self._row_numbers, np.argsort(-values, axis=1)
         least, most = self.least[order], self.most[order]
+        # Each gets what is left when better targets have their most, and worse ones their least.
         others = np.zeros_like(least)
         others[:, 1:] = most[:, :-1].cumsum(axis=1)
         others[:, :-1] += least[:, :0:-1].cumsum(axis=1)[:, ::-1]
@@ -56,35 +60,37 @@ class IntervalChain:
             IntervalRows(graph, np.flatnonzero(sizes == size), least, most)
             for size in np.unique(sizes)
         ]
-        self._order: Indices = np.arange(0)  # the states by worth, when `_matrix` was chosen
+        self._order: Indices = np.arange(0)  # the states by value, when `_matrix` was chosen
         self._matrix = graph
 
-    def extreme(self, journey: UntilQuery, *, highest: bool) -> Vector:
-        """The highest or the lowest chance of a journey over the other states, from each."""
+    def extreme(self, until: UntilQuery, *, highest: bool) -> Vector:
+        """The highest or lowest probability of a path formula, from each state but the last."""
         sign = 1 if highest else -1
-        journey = replace(
-            journey,
-            before=np.append(journey.before, True),
-            through=np.append(journey.through, False),
-            goal=np.append(journey.goal, highest),
+        until = replace(
+            until,
+            before=np.append(until.before, True),
+            through=np.append(until.through, False),
+            goal=np.append(until.goal, highest),
         )
-        x = journey.at_the_end().astype(float)
-        while journey.endless:
-            P = self._favouring(sign * x)
+        x = until.at_the_end().astype(float)
+        while until.endless:  # policy iteration
+            P = self._best_matrix(sign * x)
             space = DiscreteSpace(P, range(len(x)), np.zeros(1, dtype=np.intp))
-            x, earlier = space.chances(replace(journey, wait=0)), x
-            if np.allclose(x, earlier, rtol=SETTLED, atol=0):
+            earlier = x
+            x = space.chances(replace(until, wait=0))
+            if np.allclose(x, earlier, rtol=TOLERANCE, atol=0):
                 break
-        return step_back(journey, lambda later: self._favouring(sign * later) @ later, x)[:-1]
+        return step_back(until, lambda later: self._best_matrix(sign * later) @ later, x)[:-1]
 
-    def _favouring(self, worth: Vector) -> Matrix:
-        """The matrix within the limits that leans most towards the states of high worth."""
-        worth[-1] = np.inf  # no state can do better than anywhere else
-        order = worth.argsort(kind="stable")
+    def _best_matrix(self, values: Vector) -> Matrix:
+        """The matrix within the limits that leans most towards the states with high values."""
+        values[-1] = np.inf  # no state can do better than anywhere else
+        order = values.argsort(kind="stable")
         if not np.array_equal(order, self._order):  # along a window, it seldom changes
             P = self.graph.copy()
             for rows in self.groups:
-                P.data[rows.entries] = rows.best(worth[rows.targets])
+                P.data[rows.entries] = rows.best(values[rows.targets])
             P.eliminate_zeros()
-            self._order, self._matrix = order, P
+            self._order = order
+            self._matrix = P
         return self._matrix

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kit.dtmc.confidence_intervals import Sample
+from kit.dtmc.confidence_intervals import TraceSample
 from kit.errors import listing
 from kit.expr import Node, walk
 from kit.expr.operators import OPERATORS
@@ -12,6 +12,8 @@ from kit.markov import DiscreteSpace, Result
 from kit.markov.pctl.checking import until_query
 from kit.markov.pctl.formula import Bound, Probability, Query
 from kit.markov.pctl.until import UntilQuery
+
+MOST_DIGITS = 12  # any more would show only the solvers' rounding
 
 
 class LearnedResult(Result):
@@ -21,16 +23,17 @@ class LearnedResult(Result):
         self,
         space: DiscreteSpace,
         formula: Node,
-        sample: Sample,
+        sample: TraceSample,
         confidence: float,
-        journey: UntilQuery | None = None,
+        until: UntilQuery | None = None,
     ) -> None:
         super().__init__(space, formula)
-        self.confidence, self._sample = confidence, sample
+        self.confidence = confidence
+        self._sample = sample
         query = formula.query if isinstance(formula, Bound) else formula
-        if journey is None and is_plain(query):
-            journey = until_query(space, query.children[0])
-        self._journey = journey
+        if until is None and is_plain(query):
+            until = until_query(space, query.children[0])
+        self._until = until
 
     @property
     def traces(self) -> int:
@@ -44,11 +47,11 @@ class LearnedResult(Result):
         It is None unless the property is one `P` with no other inside it. A move that is too rare
         ever to be seen can change a reward or a long-run share by any amount.
         """
-        if self._journey is None or (chance := self.probability) is None:
+        if self._until is None or (probability := self.probability) is None:
             return None
         space = self._space
-        ends = self._sample.interval(self._journey, space.matrix, space.initial, self.confidence)
-        return min(*ends, chance), max(*ends, chance)
+        ends = self._sample.interval(self._until, space.matrix, space.initial, self.confidence)
+        return min(*ends, probability), max(*ends, probability)
 
     @property
     def shown(self) -> bool | None:
@@ -61,25 +64,28 @@ class LearnedResult(Result):
     @property
     def mark(self) -> str:
         """A tick only for a bound that the traces show to hold."""
-        return "✓" if self.shown else "?" if self.value else "✗"
+        if not self.value:
+            return "✗"
+        return "✓" if self.shown else "?"
 
     @property
     def support(self) -> str:
         """What the traces show, in words."""
-        count = f"{self.traces:,} trace{'s' * (self.traces != 1)}"
-        if self._journey is None or self.interval is None:
+        count = f"{self.traces:,} {'trace' if self.traces == 1 else 'traces'}"
+        if self._until is None or self.interval is None:
             return f"It is learned from {count}, and only a plain P has a confidence interval"
-        sample, journey, start = self._sample, self._journey, self._space.initial
+        start = self._space.initial
         threshold = self._formula.threshold if isinstance(self._formula, Bound) else 1
-        ends = ", ".join(figure(end, 3, 1, threshold) for end in self.interval)
+        ends = ", ".join(format_apart(end, 3, 1, threshold) for end in self.interval)
         lines = [f"From {count}, the {100 * self.confidence:g}% confidence interval is [{ends}]"]
         if isinstance(self._formula, Bound) and self.shown is None:
             lines.append("It lies on both sides of the bound: too few traces to tell")
-            tally = sample.tally(journey, start)
-            if unsettled := int(tally.runs - tally.wins - tally.losses):
-                lines[-1] += f", with {unsettled:,} of them ending before the outcome is known"
-        assumed = np.flatnonzero(sample.final(journey, start) & journey.through).tolist()
-        if names := [self._space.states[s] for s in assumed]:
+            if undecided := self._sample.count_verdicts(self._until, start).undecided:
+                lines[-1] += f", with {undecided:,} of them ending before the outcome is known"
+        assumed = np.flatnonzero(
+            self._sample.final_states(self._until, start) & self._until.through
+        )
+        if names := [self._space.states[s] for s in assumed.tolist()]:
             lines.append(f"It assumes that a run ends on reaching {listing(names, 3)}")
         return ".\n".join(lines)
 
@@ -93,17 +99,17 @@ class LearnedResult(Result):
 
 
 def is_plain(query: Node) -> bool:
-    """Whether it is a probability with no other inside it, so that a path alone settles it."""
+    """Whether it is a probability with no other inside it, so that a path alone decides it."""
     return isinstance(query, Probability) and not any(
         isinstance(it, Query) for it in walk(query.path)
     )
 
 
-def figure(value: float, digits: int, *others: float) -> str:
+def format_apart(value: float, digits: int, *others: float) -> str:
     """A number to so many digits, or to more if that tells it from the others.
 
-    >>> figure(0.123456, 3, 1), figure(0.9996312, 3, 1), figure(1, 3, 1)
+    >>> format_apart(0.123456, 3, 1), format_apart(0.9996312, 3, 1), format_apart(1, 3, 1)
     ('0.123', '0.9996', '1')
     """
-    texts = [f"{value:.{n}g}" for n in range(digits, 13)]
+    texts = [f"{value:.{n}g}" for n in range(digits, MOST_DIGITS + 1)]
     return next((text for text in texts if float(text) not in others), texts[0])

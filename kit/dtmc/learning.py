@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.dtmc.chain import Labels, MarkovChain, Rewards, State
-from kit.dtmc.confidence_intervals import Sample
+from kit.dtmc.confidence_intervals import TraceSample
 from kit.dtmc.traces import Traces
 from kit.errors import DataError
 from kit.markov.solvers.graph_analysis import Matrix
@@ -25,12 +25,19 @@ def learn(
     initial: State | None = None,
     rewards: Rewards | None = None,
 ) -> MarkovChain:
-    """The chain under which the traces are most likely. It starts where they do, or in `initial`.
+    """Learn the Markov chain under which some traces are most likely.
 
-    Each trace is a list of states. `labels` and `rewards` are those of `MarkovChain`. A state that
-    no trace leaves gets a self-loop, and is listed in the chain's `unobserved`. That is right for a
-    final state, and a guess for one where the recordings merely stopped. A check on the chain comes
-    with a confidence `interval`, which allows for how few traces there are.
+    A state that no trace leaves gets a self-loop, and is listed in the chain's `unobserved`. That
+    is right for a final state, and a guess for one where the recordings merely stopped.
+
+    Args:
+        traces: The recorded runs, each a sequence of states.
+        labels: For each name that a property may use, the states that have it.
+        initial: Where the chain starts. By default it is where all the traces do.
+        rewards: For each reward's name, a dictionary by state, or one number for every state.
+
+    Returns:
+        The chain. A check on it comes with a confidence `interval` for the true probability.
 
     >>> learn([["a", "b"], ["a", "a", "b"], ["a", "b"]]).transitions
     {'a': {'a': 0.25, 'b': 0.75}, 'b': {'b': 1.0}}
@@ -39,21 +46,23 @@ def learn(
     (1.0, 0.29)
     """
     data = Traces.read(traces)
-    sources, _, taken = data.steps
+    sources, _, taken = data.transitions
     counts = np.bincount(taken, minlength=len(sources))
     chain = from_counts(data, counts, labels=labels, initial=initial, rewards=rewards)
-    chain.sample = Sample(data, np.ones(len(data)), counts)
+    chain.sample = TraceSample(data, np.ones(len(data)), counts)
     return chain
 
 
-def estimate(traces: Traces, counts: NDArray) -> tuple[Matrix, NDArray]:
-    """P, from a count for each of the transitions in `traces.steps`, and each row's total."""
-    (sources, targets, _), n = traces.steps, len(traces.states)
-    rows = np.searchsorted(sources, np.arange(n + 1, dtype=np.int32)).astype(np.int32)
-    leaving = np.add.reduceat(counts, rows[:-1])
-    total = np.repeat(leaving, np.diff(rows))
-    shares = np.divide(counts, total, out=1.0 * (sources == targets), where=total > 0)
-    P = Matrix((shares, targets.copy(), rows), shape=(n, n))
+def maximum_likelihood(traces: Traces, counts: NDArray) -> tuple[Matrix, NDArray]:
+    """P, from a count for each of the transitions in `traces.transitions`, and each row's total."""
+    sources, targets, _ = traces.transitions
+    n = len(traces.states)
+    row_starts = np.searchsorted(sources, np.arange(n + 1, dtype=np.int32)).astype(np.int32)
+    leaving = np.add.reduceat(counts, row_starts[:-1])
+    total = np.repeat(leaving, np.diff(row_starts))
+    self_loops = (sources == targets).astype(float)
+    ratios = np.divide(counts, total, out=self_loops, where=total > 0)
+    P = Matrix((ratios, targets.copy(), row_starts), shape=(n, n))
     P.eliminate_zeros()
     return P, leaving
 
@@ -66,14 +75,15 @@ def from_counts(
     initial: State | None,
     rewards: Rewards | None = None,
 ) -> MarkovChain:
+    """The learned chain, from a count for each of the transitions in `traces.transitions`."""
     if initial is None:
-        initial, starts = traces.states[0], traces.starts
-        if starts.any():
+        initial = traces.states[0]
+        if other := traces.starts.max():
             raise DataError(
-                f"Some traces start in {initial!r} and some in {traces.states[starts.max()]!r}. "
+                f"Some traces start in {initial!r} and some in {traces.states[other]!r}. "
                 f"Say where the chain starts, as in initial={initial!r}."
             )
-    P, leaving = estimate(traces, counts)
+    P, leaving = maximum_likelihood(traces, counts)
     return MarkovChain.from_matrix(
         P,
         initial=initial,

@@ -1,4 +1,4 @@
-"""Running a chain forwards: one walker at a time, or the whole distribution at once.
+"""Running a chain forwards: by simulating runs, or by transient analysis of the whole distribution.
 
 (the distribution after k + 1 steps) = (the distribution after k steps) · P
 """
@@ -18,63 +18,80 @@ from kit.markov.pctl.checking import answers
 from kit.markov.spaces import MAX_STEPS
 from kit.markov.states import ByState
 
-MAX_VISITS, MAX_RUNS = 100_000_000, 10_000_000
+MAX_VISITS = 100_000_000
+MAX_RUNS = 10_000_000
+CHUNK = 2**16  # visits that are given their names at once, which keeps the memory small
 
 
 def simulate(
     space: DiscreteSpace, steps: Any, runs: Any, until: str | None, rng: arguments.Seed
 ) -> list[tuple[Hashable, ...]]:
-    steps, runs, rng = _steps(steps), arguments.count(runs, "runs"), arguments.generator(rng)
+    """All the runs take each step together, by inverse transform sampling."""
+    steps = _read_steps(steps)
+    runs = arguments.count(runs, "runs")
+    rng = arguments.generator(rng)
     stop = np.zeros(len(space.states), dtype=bool)
     if until is not None:
         stop = answers(space, require(parse(until, space), Kind.BOOLEAN))
     _require_few(runs, (1 if until else steps + 1) * runs)
 
-    # Lay all the probabilities end to end. A step picks a point in its state's stretch.
+    # Lay all the probabilities end to end. A step picks a point in its own row's part of them.
     P = space.matrix
     ends = np.cumsum(P.data)
-    begins, last = np.r_[0, ends][P.indptr[:-1]], P.indptr[1:] - 1
-    walkers, here = np.arange(runs, dtype=np.int32), np.full(runs, space.initial, np.int32)
-    history, visits = [(walkers, here)], runs
+    begins = np.r_[0, ends][P.indptr[:-1]]
+    last = P.indptr[1:] - 1
+    active = np.arange(runs, dtype=np.int32)
+    here = np.full(runs, space.initial, np.int32)
+    history = [(active, here)]
+    visits = runs
     for _ in range(steps):
         if until:
-            if (arrived := stop[here]).any():
-                walkers, here = walkers[~arrived], here[~arrived]
-            _require_few(runs, visits := visits + len(here))
+            arrived = stop[here]
+            if arrived.any():
+                active, here = active[~arrived], here[~arrived]
+            visits += len(here)
+            _require_few(runs, visits)
             if not len(here):
                 break
         picked = ends.searchsorted(begins[here] + rng.random(len(here)), side="right")
         here = P.indices[np.minimum(picked, last[here])]
-        history.append((walkers, here))
+        history.append((active, here))
     return _traces(space.states, history)
 
 
 def _traces(
     states: Sequence[Hashable], history: list[tuple[NDArray, NDArray]]
 ) -> list[tuple[Hashable, ...]]:
-    """Each walker's states in turn, from a list of who was where at each step."""
-    lengths, seen = np.zeros(len(history[0][0]), dtype=np.int32), np.zeros(len(states), dtype=bool)
-    for step, (walkers, here) in enumerate(history):
-        lengths[walkers], seen[here] = step + 1, True
-    starts, visits = lengths.cumsum() - lengths, np.empty(lengths.sum(), dtype=np.int32)
+    """Each run's states in turn, from a list of the active runs and their states at each step."""
+    lengths = np.zeros(len(history[0][0]), dtype=np.int32)
+    seen = np.zeros(len(states), dtype=bool)
+    for step, (active, here) in enumerate(history):
+        lengths[active] = step + 1
+        seen[here] = True
+    starts = lengths.cumsum() - lengths
+    visits = np.empty(lengths.sum(), dtype=np.int32)
     while history:  # emptied as it goes, to save memory
-        walkers, here = history.pop()
-        visits[starts[walkers] + len(history)] = here
+        active, here = history.pop()
+        visits[starts[active] + len(history)] = here
     names = np.empty(len(states), dtype=object)
     for i in np.flatnonzero(seen).tolist():
         names[i] = states[i]
-    pieces = (names[visits[i : i + 2**16]].tolist() for i in range(0, len(visits), 2**16))
+    pieces = (names[visits[i : i + CHUNK]].tolist() for i in range(0, len(visits), CHUNK))
     visited = chain.from_iterable(pieces)
     return [tuple(islice(visited, length)) for length in lengths.tolist()]
 
 
 def distribution(space: DiscreteSpace, steps: Any, start: Mapping[Any, float] | None) -> ByState:
-    x, forwards = space.starting(start), space.matrix.T
-    for _ in progress.steps(range(steps := _steps(steps)), forwards.nnz):
-        x, earlier = forwards @ x, x
+    steps = _read_steps(steps)
+    x = space.starting(start)
+    forwards = space.matrix.T
+    for _ in progress.steps(range(steps), forwards.nnz):
+        earlier = x
+        x = forwards @ x
         if (x == earlier).all():
             break
-    return ByState(space.states, x, f"After {steps:,} step{'s' * (steps != 1)}", "Probability")
+    caption = "After 1 step" if steps == 1 else f"After {steps:,} steps"
+    return ByState(space.states, x, caption, "Probability")
 
 
 def long_run(space: DiscreteSpace, start: Mapping[Any, float] | None) -> ByState:
@@ -82,7 +99,7 @@ def long_run(space: DiscreteSpace, start: Mapping[Any, float] | None) -> ByState
     return ByState(space.states, shares, "In the long run", "Share of steps")
 
 
-def _steps(steps: Any) -> int:
+def _read_steps(steps: Any) -> int:
     if arguments.number(steps, "steps") > MAX_STEPS:
         raise LimitError(f"{steps:,} steps is past the limit of {MAX_STEPS:,}. Take fewer.")
     return arguments.count(steps, "steps", least=0)

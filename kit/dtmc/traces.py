@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, count, pairwise
 from os import PathLike
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,15 @@ Trace = tuple[Hashable, ...]
 
 EXAMPLE = 'Give a list of traces, each a list of states, such as [["a", "b"], ["a", "c"]].'
 MAX_TABLE = 1 << 23  # pairs of states; with more than this, sorting takes less memory than a table
+TABLE_PER_STEP = 100  # nor does a table pay if it has more entries than this for each step
+
+
+class TransitionList(NamedTuple):
+    """The distinct transitions in some traces, sorted by source and then by target."""
+
+    sources: NDArray[np.int32]
+    targets: NDArray[np.int32]
+    taken: NDArray[np.int32]  # for each step of each trace in turn, which transition it takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +39,7 @@ class Traces:
 
     @classmethod
     def read(cls, traces: Iterable[Sequence[Hashable]]) -> Self:
+        """Check a user's traces, and number their states."""
         if isinstance(traces, cls):
             return traces
         if isinstance(traces, str | PathLike) or hasattr(traces, "columns"):
@@ -42,7 +52,7 @@ class Traces:
         number: dict[Hashable, int] = defaultdict(count().__next__)
         try:
             listed = list(traces)
-            if not set(map(type, listed)) <= {list, tuple}:
+            if not set(map(type, listed)) <= {list, tuple}:  # those need no closer look
                 listed = [_as_list(trace, i) for i, trace in enumerate(listed)]
             lengths = np.fromiter(map(len, listed), np.intp, len(listed))
             numbered = map(number.__getitem__, chain.from_iterable(listed))
@@ -55,7 +65,7 @@ class Traces:
             raise DataError(f"Trace {lengths.argmin()} is empty. Leave it out.")
         offsets = np.r_[0, lengths.cumsum()]
         for state, n in number.items():
-            if state is None or missing(state):
+            if state is None or is_missing(state):
                 i = np.searchsorted(offsets, np.argmax(visits == n), side="right") - 1
                 raise DataError(f"Trace {i} holds {state} for a state. Fill it in, or cut it off.")
         return cls(tuple(map(_name, number)), visits, offsets)
@@ -81,7 +91,8 @@ class Traces:
     def kinds(self) -> tuple["Traces", NDArray[np.intp]]:
         """The distinct traces, and for each of these traces its place among them."""
         short = self.visits.astype(np.min_scalar_type(len(self.states)))
-        raw, cuts = short.tobytes(), (self.offsets * short.itemsize).tolist()
+        raw = short.tobytes()  # a slice of bytes is much quicker to hash than a tuple
+        cuts = (self.offsets * short.itemsize).tolist()
         number: dict[bytes, int] = defaultdict(count().__next__)
         kind = np.array([number[raw[start:end]] for start, end in pairwise(cuts)])
         lengths = np.fromiter(map(len, number), np.intp) // short.itemsize
@@ -89,8 +100,8 @@ class Traces:
         return Traces(self.states, visits, np.r_[0, lengths.cumsum()]), kind
 
     @cached_property
-    def steps(self) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
-        """The sources and targets of the transitions, in order, and which one each step takes.
+    def transitions(self) -> TransitionList:
+        """The transitions, found by numbering each pair of states as source · n + target.
 
         Every self-loop is listed, taken or not, since any state may turn out to be final.
         """
@@ -99,20 +110,23 @@ class Traces:
         pairs += self.visits[1:]
         pairs = np.delete(pairs, self.offsets[1:-1] - 1)  # from one trace's end to the next's start
         loops = np.arange(n) * (n + 1)
-        if n * n <= min(MAX_TABLE, 100 * len(pairs)):
+        if n * n <= min(MAX_TABLE, TABLE_PER_STEP * len(pairs)):
             seen = np.zeros(n * n, dtype=bool)
             seen[pairs] = seen[loops] = True
-            distinct, which = np.flatnonzero(seen), (seen.cumsum(dtype=np.int32) - 1)[pairs]
+            distinct = np.flatnonzero(seen)
+            taken = (seen.cumsum(dtype=np.int32) - 1)[pairs]
         else:
             distinct, places = np.unique(np.r_[pairs, loops], return_inverse=True)
-            which = places[: len(pairs)].astype(np.int32)
-        return (distinct // n).astype(np.int32), (distinct % n).astype(np.int32), which
+            taken = places[: len(pairs)].astype(np.int32)
+        return TransitionList(
+            (distinct // n).astype(np.int32), (distinct % n).astype(np.int32), taken
+        )
 
 
-def missing(state: Any) -> bool:
+def is_missing(state: Any) -> bool:
     """Whether a state is, or holds, NaN or pandas' NA or NaT. None of them equals itself."""
     if isinstance(state, tuple):
-        return any(map(missing, state))
+        return any(map(is_missing, state))
     return plain(state == state) is not True
 
 

@@ -1,14 +1,13 @@
 """When a model breaks a requirement: the smallest change to the model, or to its data.
 
-The repairs of chains are after Ghosh, Lincoln, Tiwari and Zhu,
-Trusted Machine Learning for Probabilistic Models. Start reading at `textbook`, and then:
+The repairs of chains are after Ghosh, Lincoln, Tiwari and Zhu, Trusted Machine Learning for
+Probabilistic Models. Start reading at `textbook` and `textbook_data`, and then:
 
-    network     one entry of a belief network
-    model       a chain: its `dials`, a `gauge` of each bound, a `search` and a `proof`
-    data        its traces: the `evidence`, exact `shares`, `weighting`, `dropping`, `branching`,
-                and the `erasure` of an outcome
-    tightening  either of those, so that it holds with some confidence
-    stages      the pipeline that tries both
+    network            parameter tuning: one entry of a belief network
+    model/             model repair: the transition probabilities of a chain
+    data/              data repair: the traces from which a chain is learned
+    bound_tightening   either of those two, so that it holds with some confidence
+    pipeline           model repair first, and data repair if that fails
 """
 
 from kit.repair.data.repair import repair_data

@@ -1,7 +1,8 @@
-"""Repairing a belief network: the smallest change to one entry that meets a bound on a posterior.
+"""Parameter tuning in a belief network: the least change to one entry that meets a bound.
 
-The posterior is a ratio of straight lines in each entry, so the value that an entry would need has
-a closed form. Trying every entry gives the true minimum, or proves that no single change will do.
+The posterior is a ratio of linear functions of each entry, so the value that an entry would need
+has a closed form (Chan and Darwiche, When do numbers really matter?, 2002). Trying every entry
+gives the true minimum, or proves that no single change will do.
 """
 
 from collections.abc import Iterable
@@ -19,6 +20,8 @@ from kit.errors import ArgumentError
 from kit.repair.requirement import Status
 
 MARGIN = 1e-9  # how far inside the bound a repair aims, so that rounding cannot put it outside
+ROUNDING = 1e-14  # relative; a posterior that misses the bound by less meets it
+CANDIDATES = 3  # from each table, in case rounding makes the cheapest fail when it is checked
 
 
 @dataclass(frozen=True)
@@ -39,20 +42,36 @@ class PosteriorBound:
 
     def met_by(self, posterior: Any) -> Any:
         """A posterior that is on the bound, but for its last digits, meets it."""
-        return self.sign * (posterior - self.level) >= -1e-14 * self.level
+        return self.sign * (posterior - self.level) >= -ROUNDING * self.level
 
 
 @dataclass(frozen=True, repr=False)
 class NetworkRepair:
-    """What `repair_network` found. Setting `entry` to `value` gives `network`."""
+    """What `repair_network` found.
+
+    Attributes:
+        status: "satisfied", "repaired", "infeasible" (which is proved) or "unknown".
+        before: The posterior in the network as given.
+        after: The posterior in `network`.
+        network: A network that meets the bound, or None if none was found.
+        entry: The entry of a table that was changed, with its old value.
+        value: That entry's new value.
+        limit: If the bound is infeasible, no change to one entry takes the posterior past this.
+
+    >>> from kit import catalog
+    >>> call = {"JohnCalls": True}
+    >>> fix = repair_network(catalog.burglary(), "Burglary", True, given=call, at_least=0.1)
+    >>> fix.entry.variable, round(fix.value, 4)
+    ('Burglary', 0.0067)
+    """
 
     status: Status
-    before: float  # the posterior in the network as given
+    before: float
     after: float | None = None
     network: BeliefNetwork | None = None
     entry: Sensitivity | None = None
     value: float | None = None
-    limit: float | None = None  # if infeasible: no one change takes the posterior past this
+    limit: float | None = None
 
     def __repr__(self) -> str:
         if self.entry:
@@ -78,29 +97,52 @@ def repair_network(
     among: Iterable[str] | None = None,
     scale: Scale = "probability",
 ) -> NetworkRepair:
-    """Bring P(variable = state | given) to `at_least` or `at_most`, by changing one entry.
+    """Make P(variable = state | given) meet a bound, by the least change to one table entry.
 
-    `among` names the variables whose tables may change. A change is measured by its difference or,
-    with `scale="odds"`, by the factor by which it multiplies the entry's odds.
+    Args:
+        net: The belief network, which is left as it is.
+        variable: The variable whose posterior is bounded.
+        state: The state of that variable.
+        given: The evidence, as a state for each observed variable.
+        at_least: A lower bound on the posterior. Give either this or `at_most`.
+        at_most: An upper bound on the posterior.
+        among: The variables whose tables may change. By default all may.
+        scale: "probability" measures a change by its difference, and "odds" by the factor by
+            which it multiplies the entry's odds.
+
+    Returns:
+        The `status` and, after a repair, the `entry`, its new `value` and the new `network`.
+
+    >>> from kit import catalog
+    >>> call = {"JohnCalls": True}
+    >>> fix = repair_network(catalog.burglary(), "Burglary", True, given=call, at_least=0.1)
+    >>> fix.status, round(fix.before, 4), round(fix.after, 4)
+    ('repaired', 0.0163, 0.1)
     """
-    bound, odds = PosteriorBound.of(at_least, at_most), in_odds(scale)
+    bound = PosteriorBound.of(at_least, at_most)
+    odds = in_odds(scale)
     tables = list(influences(net, variable, state, given, among))
-    if bound.met_by(before := net.belief(variable, given)[state]):
+    before = net.belief(variable, given)[state]
+    if bound.met_by(before):
         return NetworkRepair("satisfied", before, before, net)
     aim = bound.level + bound.sign * MARGIN * min(bound.level, 1 - bound.level)
-    candidates, limit = [], before
+    candidates = []
+    limit = before
     for table in tables:
         ends = (bound.sign * table.lines.slope > 0).astype(float)  # each curve goes only one way
         furthest = table.lines.posterior(ends)
         limit = bound.sign * max(bound.sign * limit, float((bound.sign * furthest).max()))
         needed = table.lines.solve(aim)
         needed = np.where((needed >= 0) & (needed <= 1), abs(needed), ends)
-        costs, able = _distance(table.values, needed, odds), np.flatnonzero(bound.met_by(furthest))
-        candidates += [(costs[k], needed[k], table, k) for k in able[np.argsort(costs[able])[:3]]]
+        costs = _distance(table.values, needed, odds)
+        feasible = np.flatnonzero(bound.met_by(furthest))
+        cheapest = feasible[np.argsort(costs[feasible])[:CANDIDATES]]
+        candidates += [(costs[k], needed[k], table, k) for k in cheapest]
     for _, value, table, k in sorted(candidates, key=lambda candidate: candidate[0]):
         entry = table.entry(k)
         changed = net.with_entry(entry.variable, entry.state, value, given=entry.given)
-        if bound.met_by(after := changed.belief(variable, given)[state]):  # not from the curve
+        after = changed.belief(variable, given)[state]  # by inference, and not from the curve
+        if bound.met_by(after):
             return NetworkRepair("repaired", before, after, changed, entry, float(value))
     if candidates:
         return NetworkRepair("unknown", before)

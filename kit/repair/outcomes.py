@@ -8,7 +8,7 @@ from typing import Self
 
 from kit.dtmc import MarkovChain
 from kit.dtmc.confidence_intervals import CONFIDENCE
-from kit.dtmc.learned_result import LearnedResult, figure
+from kit.dtmc.learned_result import LearnedResult, format_apart
 from kit.markov.pctl.formula import Bound, ExpectedReward
 from kit.repair.requirement import Answer, Status
 
@@ -17,13 +17,21 @@ UNPROVEN = "Unknown: the learned chain needs no repair, but it may be wrong."
 
 @dataclass(frozen=True)
 class Outcome:
-    """One bound. With several initial states, its values are from the one that does worst."""
+    """What became of one bound. With several initial states, its values are from the worst.
+
+    Attributes:
+        bound: The bound.
+        before: The probability, or the expected reward, in the chain as given.
+        held: Whether the bound held in that chain.
+        after: The same value in the repaired chain, if there is one.
+        limit: If this bound is infeasible, a value that no allowed change passes.
+    """
 
     bound: Bound
-    before: float  # the probability, or the expected reward, in the chain as given
+    before: float
     held: bool
     after: float | None = None
-    limit: float | None = None  # if this bound is infeasible: no allowed change passes this
+    limit: float | None = None
 
     @classmethod
     def of(cls, before: Answer, after: Answer | None = None, limit: float | None = None) -> Self:
@@ -43,10 +51,11 @@ class Outcome:
         start = f"The {self.noun} is {self.before:.6g}"
         if self.limit is not None:
             way = "above" if ">" in self.bound.relation else "below"
-            way = "all the way to" if self.limit == self.bound.threshold != self.before else way
+            if self.limit == self.bound.threshold and self.limit != self.before:
+                way = "all the way to"
             return (
                 f"{self.formula} is infeasible.\n"
-                f"{start}, and no allowed change takes it {way} {self._figure(self.limit)}."
+                f"{start}, and no allowed change takes it {way} {self._format(self.limit)}."
             )
         if self.after is None:
             return f"{self.formula} {'holds' if self.held else 'fails'} at present. {start}."
@@ -54,24 +63,29 @@ class Outcome:
             return f"{self.formula} already holds: the {self.noun} is {self.before:.6g}."
         return (
             f"{self.formula} {'still' if self.held else 'now'} holds. "
-            f"The {self.noun} went from {self.before:.6g} to {self._figure(self.after)}."
+            f"The {self.noun} went from {self.before:.6g} to {self._format(self.after)}."
         )
 
-    def _figure(self, value: float) -> str:
+    def _format(self, value: float) -> str:
         """With enough digits to tell it from the bound."""
-        return figure(value, 6, self.bound.threshold)
+        return format_apart(value, 6, self.bound.threshold)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcomes:
-    """`before`, `after` and `limit` are those of the infeasible bound, or else of the first that
-    failed. `outcomes` has them for every bound.
+    """What the results of a model repair and of a data repair have in common.
+
+    Attributes:
+        status: "satisfied", "repaired", "infeasible" (which is proved) or "unknown".
+        outcomes: What became of each bound.
+        chain: A chain that meets every bound, or None if none was found.
+        confidence: The level at which the confidence intervals had to meet the bounds, if any.
     """
 
     status: Status
     outcomes: tuple[Outcome, ...]
-    chain: MarkovChain | None = None  # it meets every bound; None if no such chain was found
-    confidence: float | None = field(default=None, kw_only=True)  # if the repair was to have it
+    chain: MarkovChain | None = None
+    confidence: float | None = field(default=None, kw_only=True)
 
     @cached_property
     def checks(self) -> tuple[LearnedResult, ...]:
@@ -79,7 +93,16 @@ class Outcomes:
         return self._checks_on(self.chain)
 
     def unless_unproven(self) -> Self:
-        """This result, but "unknown" if it is "satisfied" on too few traces to show that."""
+        """Withdraw the status "satisfied" if the traces are too few to show that the bounds hold.
+
+        Returns:
+            This result, or a copy of it whose status is "unknown".
+
+        >>> from kit import repair
+        >>> fix = repair.repair_data([["go", "ok"]] * 3, 'P>0.9 [F "ok"]', labels={"ok": ["ok"]})
+        >>> replace(fix, status="satisfied").unless_unproven().status
+        'unknown'
+        """
         if self.status == "satisfied" and not all(check.shown for check in self.checks):
             return replace(self, status="unknown")
         return self
@@ -87,8 +110,24 @@ class Outcomes:
     def _checks_on(self, chain: MarkovChain | None) -> tuple[LearnedResult, ...]:
         if chain is None or (sample := chain.sample) is None:
             return ()
-        space, confidence = chain.space, self.confidence or CONFIDENCE
-        return tuple(LearnedResult(space, it.bound, sample, confidence) for it in self.outcomes)
+        confidence = self.confidence or CONFIDENCE
+        return tuple(
+            LearnedResult(chain.space, it.bound, sample, confidence) for it in self.outcomes
+        )
+
+    def _verdict(self, checks: Sequence[LearnedResult]) -> list[str]:
+        """The lines on each bound. Where they leave the status unsaid, a line on that is first."""
+        lines = self._lines(checks)
+        if self.status == "unknown" and self.chain:
+            return [UNPROVEN, *lines]
+        if self.status == "unknown":
+            return [f"No repair was found{self._aim}, nor a proof that there is none.", *lines]
+        if self.status == "infeasible" and self.limit is None:
+            return [
+                "These bounds are infeasible together: no allowed change meets them all.",
+                *lines,
+            ]
+        return lines
 
     def _lines(self, checks: Sequence[LearnedResult]) -> list[str]:
         """What became of each bound, or of the infeasible one, and what any traces show of it."""
@@ -100,18 +139,22 @@ class Outcomes:
 
     @property
     def formula(self) -> str:
+        """All the bounds, joined by &."""
         return " & ".join(outcome.formula for outcome in self.outcomes)
 
     @property
     def before(self) -> float:
+        """The value in the chain as given, for the infeasible bound or the first that failed."""
         return self._main.before
 
     @property
     def after(self) -> float | None:
+        """That bound's value in the repaired chain, or None if there is no such chain."""
         return self._main.after
 
     @property
     def limit(self) -> float | None:
+        """If one bound is infeasible by itself, a value that no allowed change passes."""
         return self._main.limit
 
     @property
@@ -120,4 +163,5 @@ class Outcomes:
 
     @property
     def _main(self) -> Outcome:
+        """The infeasible bound, or else the first that failed, or else the first."""
         return min(self.outcomes, key=lambda outcome: (outcome.limit is None, outcome.held))

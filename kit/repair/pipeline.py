@@ -1,4 +1,7 @@
-"""The whole pipeline: learn, check, repair the model or else the data, and check again."""
+"""The repair pipeline: learn, check, repair the model or else the data, and check again.
+
+After Ghosh, Lincoln, Tiwari and Zhu, Trusted Machine Learning for Probabilistic Models.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from kit.dtmc.confidence_intervals import CONFIDENCE
 from kit.dtmc.learned_result import LearnedResult
 from kit.dtmc.traces import Traces
 from kit.errors import ArgumentError, KitError, ModelError
-from kit.repair.data.counts import Formulas, Protected, numbered
+from kit.repair.data.counts import Formulas, Protected, read_positions
 from kit.repair.data.repair import repair_data
 from kit.repair.data.result import DataRepair
 from kit.repair.model.repair import any_options, repair_model
@@ -23,17 +26,31 @@ from kit.repair.requirement import Requirement, Status
 Pair = tuple[State, State]
 
 EXAMPLE = '{("a", "b"): "p", ("a", "c"): "-p"}'
+ROUNDING = 1e-12  # a formula that is this near to the learned probability adds no constant to it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pipeline(Report):
-    """Each stage's result. A repair that was not needed, or not allowed, is None."""
+    """What each step of `pipeline` found. Showing it gives a report of them all.
+
+    Attributes:
+        learned: The chain learned from all the traces.
+        checks: The result of checking each bound on that chain, with its confidence interval.
+        model: The model repair, or None if it was not needed or nothing was allowed to change.
+        data: The data repair, or None if it was not tried.
+        confidence: The level at which the confidence intervals had to meet the bounds, if any.
+
+    >>> traces = [["send", "done"]] * 6 + [["send", "lost"]] * 4
+    >>> run = pipeline(traces, 'P>0.7 [F "ok"]', labels={"ok": ["done"]})
+    >>> run.checks[0].probability, run.outcome, run.data.dropped
+    (0.6, 'data repair', (8, 9))
+    """
 
     learned: MarkovChain
-    checks: tuple[LearnedResult, ...]  # of the learned chain, one for each bound
+    checks: tuple[LearnedResult, ...]
     model: ModelRepair | None = None
     data: DataRepair | None = None
-    confidence: float | None = None  # if the chain must meet the bounds with that confidence
+    confidence: float | None = None
 
     @property
     def chain(self) -> MarkovChain | None:
@@ -44,9 +61,12 @@ class Pipeline(Report):
 
     @property
     def outcome(self) -> Literal["no change", "model repair", "data repair", "no repair"]:
+        """The step of the pipeline that gave `chain`, or "no repair" if none did."""
         if self.chain is None:
             return "no repair"
-        return "data repair" if self.data else "model repair" if self.model else "no change"
+        if self.data:
+            return "data repair"
+        return "model repair" if self.model else "no change"
 
     @property
     def status(self) -> Status:
@@ -107,17 +127,30 @@ def pipeline(
     confidence: float | None = None,
     keep_outcomes: bool = True,
 ) -> Pipeline:
-    """Learn a chain that meets a bound, or a list of them, changing the data only as a last resort.
+    """Learn a chain that meets some bounds, changing the data only as a last resort.
 
-    `labels`, `initial` and `rewards` are those of `dtmc.learn`. The model repair may change the
-    `controllable` transitions, or else the parameters in `adjustments`. That is the paper's matrix
-    Z: for some transitions, a formula to add to the learned probability. `bounds`, `cost` and
-    `weights` are passed to `repair_model`, and `protected` to `repair_data`. Unless `keep_outcomes`
-    is False, the data repair may not make impossible an outcome that some trace shows.
+    Args:
+        traces: The recorded runs, each a sequence of states.
+        formula: A bound such as `P>0.8 [F "done"]`, or a list of them.
+        labels: For each name that the bounds use, the states that have it.
+        initial: Where the chain starts. By default it is where all the traces do.
+        rewards: For each reward's name, a dictionary by state, or one number for every state.
+        controllable: The transitions that a model repair may change, as pairs of states.
+        adjustments: In place of `controllable`, the paper's matrix Z: for some transitions, a
+            formula in parameters to add to the learned probability. With neither, only the data is
+            repaired.
+        bounds: A range (low, high) for some controllable transitions or parameters.
+        cost: Whether a model repair pays for the "squared" or the "absolute" changes.
+        weights: A factor in that cost for some transitions or parameters. The rest have 1.
+        protected: The positions of traces that must stay, or a function that says so of a trace.
+        confidence: A level such as 0.95, at which the whole confidence interval must meet each
+            bound after a repair. By default only the probability must, and intervals are at 95%.
+        keep_outcomes: Whether to forbid a data repair that makes an observed outcome impossible.
 
-    The result's `status` is "satisfied" only if each bound holds throughout the confidence interval
-    for its probability, and "unknown" if the learned chain passes on too few traces to tell. The
-    intervals are at 95%. Giving a `confidence` sets that level, and makes a repair meet it too.
+    Returns:
+        The result of each step, and the final `chain`. Its `status` is "satisfied" only if each
+        bound holds throughout its confidence interval, and is "unknown" if the learned chain
+        passes on too few traces to tell.
 
     >>> traces = [["send", "done"]] * 6 + [["send", "lost"]] * 4
     >>> Z = {("send", "done"): "p", ("send", "lost"): "-p"}
@@ -128,18 +161,19 @@ def pipeline(
     """
     if controllable is not None and adjustments is not None:
         raise ArgumentError("Give either controllable or adjustments, not both.")
-    fixed = controllable is None and adjustments is None
-    if fixed and any_options(bounds, weights):
+    data_only = controllable is None and adjustments is None
+    if data_only and any_options(bounds, weights):
         raise ArgumentError("bounds and weights need controllable or adjustments. Give one.")
     level = CONFIDENCE if confidence is None else arguments.level(confidence, "confidence")
     listed = Traces.read(traces)
-    protected = protected if callable(protected) else numbered(protected, len(listed))
+    protected = protected if callable(protected) else read_positions(protected, len(listed))
     learned = learn(listed, labels=labels, initial=initial, rewards=rewards)
-    needs = Requirement.read_all(formula, learned.space)
-    texts, model, data = [str(need.bound) for need in needs], None, None
-    checks = tuple(need.supported(learned, level) for need in needs)
-    if not fixed:
-        start = learned if adjustments is None else _adjustable(learned, adjustments, rewards)
+    requirements = Requirement.read_all(formula, learned.space)
+    texts = [str(requirement.bound) for requirement in requirements]
+    model = data = None
+    checks = tuple(requirement.check_learned(learned, level) for requirement in requirements)
+    if not data_only:
+        start = learned if adjustments is None else _parametric_chain(learned, adjustments, rewards)
         model = repair_model(
             start,
             texts,
@@ -149,10 +183,11 @@ def pipeline(
             weights=weights,
             confidence=confidence,
         )
-        model = None if model.chain is start else model
+        if model.chain is start:  # it needed no repair
+            model = None
     # Traces that break no bound give no reason to drop any of them.
-    mendable = fixed or all(need.is_plain for need in needs)
-    if not all(checks) and mendable and (model is None or model.chain is None):
+    may_drop = data_only or all(requirement.is_plain for requirement in requirements)
+    if not all(checks) and may_drop and (model is None or model.chain is None):
         data = repair_data(
             listed,
             texts,
@@ -163,10 +198,10 @@ def pipeline(
             confidence=confidence,
             keep_outcomes=keep_outcomes,
         )
-    return Pipeline(learned, checks, model, data, confidence and level)
+    return Pipeline(learned, checks, model, data, None if confidence is None else level)
 
 
-def _adjustable(
+def _parametric_chain(
     learned: MarkovChain, adjustments: Mapping[Pair, str], rewards: Rewards | None
 ) -> MarkovChain:
     """The chain P + Z, with every parameter at 0."""
@@ -200,7 +235,7 @@ def _adjustable(
         )
     except ModelError as error:
         raise ModelError(f"{rule} {str(error).partition('. ')[0].rstrip('.')}.") from None
-    if abs(chain.space.matrix - learned.space.matrix).max() > 1e-12:
+    if abs(chain.space.matrix - learned.space.matrix).max() > ROUNDING:
         raise ModelError(f"{rule} Take the constants out of them.")
     chain.unobserved, chain.sample = learned.unobserved, learned.sample
     return chain

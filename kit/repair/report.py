@@ -9,6 +9,8 @@ from kit.display import Tabular
 
 @dataclass(frozen=True, repr=False)
 class ReportTable(Tabular):
+    """A table that is one part of a report."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -22,6 +24,8 @@ class Heading(str):
 
 
 class Report:
+    """A subclass lists its `_parts`, and they are shown one after another."""
+
     def _parts(self) -> Iterator[object]:
         """Headings, paragraphs, and other results that can show themselves."""
         raise NotImplementedError

@@ -1,4 +1,4 @@
-"""The bounds that a repair must meet."""
+"""The requirements of a repair: PCTL bounds, read once and then checked on many matrices."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -56,8 +56,9 @@ class Requirement:
                 "in a list or joined by &."
             )
         inside = list(walk(bound.path))
-        fixed = [node for node in inside if isinstance(node, Bound) and node.on_the_graph]
-        if sum(isinstance(node, Query) for node in inside) > len(fixed):
+        queries = [node for node in inside if isinstance(node, Query)]
+        qualitative = [node for node in inside if isinstance(node, Bound) and node.on_the_graph]
+        if len(queries) > len(qualitative):
             raise FormulaError(
                 f"`{bound}` cannot be repaired, because a change could move the states that it "
                 "is about. Put no other P inside a bound, except with a limit of 0 or 1: give "
@@ -67,6 +68,7 @@ class Requirement:
 
     @property
     def journey(self) -> UntilQuery:
+        """The path formula, for a bound on `P`."""
         assert isinstance(self.about, UntilQuery)
         return self.about
 
@@ -78,12 +80,18 @@ class Requirement:
 
     @property
     def is_chance(self) -> bool:
+        """Whether the bound is on a probability, and not on an expected reward."""
         return not isinstance(self.bound.query, ExpectedReward)
 
     @property
     def is_plain(self) -> bool:
         """Whether it is on a probability with no other inside it, whose states could change."""
         return is_plain(self.bound.query)
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether a value that equals the threshold breaks the bound."""
+        return "=" not in self.bound.relation
 
     @property
     def direction(self) -> int:
@@ -93,32 +101,38 @@ class Requirement:
     def contradicts(self, other: Self) -> bool:
         """Whether this is a lower bound, and `other` an upper one on the same thing below it."""
         low, high = self.bound, other.bound
-        touch = low.threshold == high.threshold and "=" in low.relation and "=" in high.relation
-        opposed = low.query == high.query and self.direction > other.direction
-        return opposed and low.threshold >= high.threshold and not touch
+        if low.query != high.query or self.direction <= other.direction:
+            return False
+        if self.is_strict or other.is_strict:
+            return low.threshold >= high.threshold
+        return low.threshold > high.threshold
 
     def on(self, space: markov.DiscreteSpace) -> "Answer":
+        """Check the bound in a chain with the same states and labels."""
         return Answer(self, ThresholdQuery(space, self.about))
 
-    def supported(self, chain: MarkovChain, confidence: float) -> LearnedResult:
+    def check_learned(self, chain: MarkovChain, confidence: float) -> LearnedResult:
         """The check on a chain that comes from traces, with its confidence interval."""
         assert chain.sample is not None
-        journey = self.journey if self.is_plain else None
-        return LearnedResult(chain.space, self.bound, chain.sample, confidence, journey)
+        until = self.journey if self.is_plain else None
+        return LearnedResult(chain.space, self.bound, chain.sample, confidence, until)
 
     def chance(self, P: Matrix) -> float:
+        """The bounded value, if the transition matrix were P."""
         return self.on(replace(self.space, matrix=P)).value
 
     def slopes(self, P: Matrix, sources: NDArray, targets: NDArray) -> tuple[float, NDArray]:
-        """The chance, and its derivative in each of the given transitions' probabilities."""
+        """The probability, and its derivative in each of the given transitions' probabilities."""
         solution = Solution(of_journey(self.journey, P), P.data, (sources, targets))
-        chance = float(solution.x[self.space.initial])
-        return self.chance(P) if np.isnan(chance) else chance, solution.slopes(self.space.initial)
+        probability = float(solution.x[self.space.initial])
+        if np.isnan(probability):  # the quick solver gave up, so ask the model checker
+            probability = self.chance(P)
+        return probability, solution.slopes(self.space.initial)
 
 
 @dataclass(frozen=True, eq=False)
 class Answer:
-    """The model checker's own word on a requirement, in one chain."""
+    """The model checker's verdict on a requirement, in one chain."""
 
     need: Requirement
     question: ThresholdQuery

@@ -16,7 +16,7 @@ TRACES = st.lists(st.lists(NAMES, min_size=1, max_size=6), min_size=1, max_size=
 
 
 @given(TRACES, st.integers(1, 20))
-def test_the_chain_holds_the_share_of_each_step(traces, copies):
+def test_the_chain_holds_the_relative_frequency_of_each_step(traces, copies):
     chain = dtmc.learn(traces * copies, initial=traces[0][0])
     steps = Counter(step for trace in traces for step in pairwise(trace))
     leaving = Counter(source for source, _ in steps.elements())

@@ -6,7 +6,7 @@ from helpers.closed_forms import GONE, box, decay, gone, stated
 from scipy.stats import binom
 
 from kit import KitError, ctmc, smoothed
-from kit.smoothed.synthesis.conformal_certificate import spared
+from kit.smoothed.synthesis.conformal_certificate import allowed_exceedances
 
 FINE = np.linspace(0, 1, 20_001)[:, None]
 FAULTS = {
@@ -54,8 +54,8 @@ def test_noise_that_hides_half_of_a_fault_does_not_fool_it():
 
 
 @pytest.mark.parametrize(("points", "level"), [(119, 0.95), (476, 0.95), (5_000, 0.99), (40, 0.5)])
-def test_as_many_scores_are_spared_as_may_be(points, level):
-    j = spared(points, level, 0.95)
+def test_as_many_scores_exceed_the_bound_as_may(points, level):
+    j = allowed_exceedances(points, level, 0.95)
     assert binom.cdf(j, points, (1 - level) / 2) <= 0.05 < binom.cdf(j + 1, points, (1 - level) / 2)
 
 

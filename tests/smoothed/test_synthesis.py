@@ -13,7 +13,7 @@ from kit import KitError, ctmc, smoothed
 from kit.cost import Cost
 from kit.smoothed.box import Box
 from kit.smoothed.ranges import read_ranges
-from kit.smoothed.synthesis.nearest_point import NearestPointSearch
+from kit.smoothed.synthesis.random_search import RandomSearch
 
 LN2 = math.log(2)
 
@@ -47,7 +47,7 @@ def test_verdicts_follow_the_intervals(q, spread, d):
     assert ((surer == high) | (surer == "undecided")).all()
 
 
-def test_stretches_along_one_parameter():
+def test_segments_along_one_parameter():
     region = smoothed.safe_region(stated(gone, box(2), spread=0.05), "P>=0.5")
     unsafe, undecided, safe = region.along("k1", at={"k0": 0.2})
     assert [s.verdict for s in (unsafe, undecided, safe)] == ["unsafe", "undecided", "safe"]
@@ -58,7 +58,7 @@ def test_stretches_along_one_parameter():
             region.along(name, at)
 
 
-def test_a_narrow_stretch_at_the_low_end_of_many_decades_is_reported():
+def test_a_narrow_segment_at_the_low_end_of_many_decades_is_reported():
     region = smoothed.safe_region(stated(gone, {"k0": (1e-3, 1e5)}), "P<=0.5")
     assert region.along("k0")[0] == (1e-3, pytest.approx(0.66, abs=0.01), "safe")
     assert "0.001 to 0.66" in repr(region)
@@ -85,9 +85,7 @@ def test_the_search_finds_the_foot_of_the_perpendicular(d, kind, seed):
     start, w = rng.uniform(0, 0.05, d), rng.uniform(0.5, 5, d)
     weights, widths = dict(zip(ranges, w, strict=True)), [b - a for a, b in ranges.values()]
     cost = Cost.read(list(ranges), start, kind, weights, scales=widths)
-    x, _ = NearestPointSearch(
-        stated(gone, ranges), 1, Box(read_ranges(ranges)), cost, rng
-    ).cheapest(0)
+    x, _ = RandomSearch(stated(gone, ranges), 1, Box(read_ranges(ranges)), cost, rng).cheapest(0)
     gap = LN2 - start.sum()
     least = gap**2 / (1 / w).sum() if kind == "squared" else gap * w.min()
     assert least * (1 - 1e-9) <= cost(x) <= least * 1.02

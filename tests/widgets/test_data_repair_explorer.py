@@ -52,7 +52,7 @@ def test_the_repair_respects_what_is_protected(car):
     assert not any("S1" in CAR[i] for i in car.dropped)
 
 
-def test_stranding_a_state_is_called_out():
+def test_a_deadlock_is_called_out():
     panel = DataRepairExplorer([("S0", "S3", "S4"), ("S0", "S3")], BRISK, labels=SLOW)
     panel.amount.value = 1
     assert panel.text.startswith("✗ Not allowed")

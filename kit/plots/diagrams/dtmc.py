@@ -16,9 +16,16 @@ from kit.plots import svg
 from kit.plots.diagrams.sugiyama_layout import MAX_BOXES, MAX_LINKS, arrange, require_drawable
 from kit.plots.svg import BLUE, GREY, INK, ORANGE, PAPER, TEAL, Markup, Picture, Point, tag, text
 
-LINE, LOOP, BAR = 15, 20, 20  # heights
-NOTE, FIGURE = 170, 38  # the room for a label, and for an arrow's number
-NEARBY, DEPTH = 13, 3  # how many states, and steps, a view of part of a chain shows
+LINE, LOOP, BAR = 15, 20, 20  # the heights in pixels of a line of text, a self-loop and a bar
+NOTE_WIDTH = 170  # the room for one of a state's labels
+NUMBER_WIDTH, NUMBER_HEIGHT = 38, 16  # the room for an arrow's number
+SMALL_FONT = 12
+# A view of part of a chain shows so many states, within so many steps, with so many at each step.
+NEARBY, DEPTH, BREADTH = 13, 3, 5
+LONG_NAME = 24  # characters; past this, the variables that all the states share are left out
+TITLE_WIDTH, TITLE_LINES = 18, 4  # a state's name is wrapped to so many characters and lines
+POSITIONS = 0.45, 0.55, 0.35, 0.65, 0.25, 0.75  # along an arrow, for its number, the best first
+ROUNDING = 1e-12  # a value that is above 1 by less is still drawn as a probability
 
 
 def chain_diagram(
@@ -31,31 +38,40 @@ def chain_diagram(
     near: State | None = None,
     clickable: bool = False,
 ) -> Picture:
-    """Draw each state with its labels and its entry in `values`. A probability gets a bar.
+    """Draw a chain's states with their labels, and its transitions with their probabilities.
 
-    The `marked` states and the arrows of `path` are orange, and the `walker` is an orange dot. A
-    dashed loop is one that learning added. For a large chain, draw just the states `near` one.
+    A dashed self-loop is one that learning added, for a state that no trace leaves.
+
+    Args:
+        chain: A Markov chain, in discrete or continuous time.
+        marked: States to outline in orange.
+        values: Something to show in each state. A probability or a verdict gets a bar.
+        path: A sequence of states, whose arrows are drawn in orange.
+        walker: A state on which to put an orange dot.
+        near: For a large chain: draw only this state, and the likeliest few that follow it.
+        clickable: Whether each state is a button, for use in a widget.
+
+    Returns:
+        A picture, which shows itself in a notebook.
+
+    >>> from kit import catalog
+    >>> picture = chain_diagram(catalog.car_controller(), marked=["S4"])
+    >>> picture.description[:45]
+    'A Markov chain of 7 states and 11 transitions'
     """
     if not isinstance(chain, Chain):
         raise ArgumentError(f"chain_diagram draws a Markov chain, not a {type(chain).__name__}.")
-    P, values = chain.space.matrix, arguments.mapping(values, "values", '{"sunny": 0.7}')
+    P = chain.space.matrix
+    values = arguments.mapping(values, "values", '{"sunny": 0.7}')
     if near is None:
         require_drawable(P.shape[0], P.nnz - np.count_nonzero(P.diagonal()), MAX_BOXES, MAX_LINKS)
     shown = range(P.shape[0]) if near is None else _nearby(chain, chain.number(near, "near"))
     lit = {chain.number(s, "marked") for s in ([marked] if isinstance(marked, str) else marked)}
     states = {i: chain.states[i] for i in shown}
     rows = {i: _row(chain, i) for i in shown}
-    titles, notes = _titles(chain, states), {i: _notes(chain, i) for i in shown}
-    for i in (i for i in shown if rows[i].keys() - states.keys()):
-        notes[i].append("(leads on …)")
-    widest = max(
-        *(svg.text_width(line, bold=True) for i in shown for line in titles[i]),
-        *(min(svg.text_width(line, 12), NOTE) for i in shown for line in notes[i]),
-        60 if values else 50,
-    )
-    width = widest + 16
-    lines = {i: len(titles[i]) + len(notes[i]) for i in shown}
-    height = max(17 + LINE * max(lines.values()) + (BAR if values else 0), 56)
+    titles = _titles(chain, states)
+    notes = {i: _notes(chain, i, leads_on=bool(rows[i].keys() - states.keys())) for i in shown}
+    width, height = _box_size(titles, notes, has_bars=bool(values))
 
     # A formula keeps its arrow even while its value is 0, so that a slider never moves the boxes.
     pairs = [*chain.parametric.formulas(np.array(shown)), *((s, t) for s in rows for t in rows[s])]
@@ -65,44 +81,62 @@ def chain_diagram(
     sizes = tuple((i, (width, height)) for i in line_up or shown)
     layout = arrange(sizes, links, gap=70 if line_up else 92, across=True, in_order=bool(line_up))
 
-    walked, assumed = set(pairwise(path)), getattr(chain, "unobserved", ())
-    arrows, figures, boxes = [], [], []
+    walked = set(pairwise(path))
+    assumed = getattr(chain, "unobserved", ())
+    arrows, numbers, boxes = [], [], []
     spots: dict[int, list[Point]] = defaultdict(list)
     for source, target in pairs:
-        p, taken = rows[source].get(target, 0.0), (states[source], states[target]) in walked
-        colour = ORANGE if taken else GREY
+        p = rows[source].get(target, 0.0)
+        colour = ORANGE if (states[source], states[target]) in walked else GREY
         if source == target:
             x, y = layout.centres[source]
             loop = svg.arrow(_loop(x, y - height / 2), colour=colour)
             arrows.append(tag("g", loop, stroke_dasharray=3) if states[source] in assumed else loop)
-            figures.append(
-                _figure(p, x + 20 + svg.text_width(_short(p), 12) / 2, y - height / 2 - 11)
-            )
+            beside = x + 20 + svg.text_width(_short(p), SMALL_FONT) / 2
+            numbers.append(_number(p, beside, y - height / 2 - 11))
         else:
             route = layout.routes[source, target]
             arrows.append(svg.arrow(route, 1 + 3.5 * p / (sum(rows[source].values()) or 1), colour))
-            figures.append(_figure(p, *_free_spot(route, spots)))
+            numbers.append(_number(p, *_free_spot(route, spots)))
     for i, state in states.items():
-        (x, y), size = layout.centres[i], {"width": width, "height": height, "rx": 9}
-        size |= {"x": x - width / 2, "y": y - height / 2}
+        x, y = layout.centres[i]
+        frame = {"width": width, "height": height, "rx": 9, "x": x - width / 2, "y": y - height / 2}
         edge = {"stroke": ORANGE, "stroke_width": 3} if i in lit else {"stroke": GREY}
-        boxes.append(tag("rect", style=f"fill: {PAPER}", **size, **edge))
-        top = y - (LINE * (lines[i] - 1) + (BAR if values else 0)) / 2
-        parts = [tag("rect", fill=INK, fill_opacity=0, **size)]
-        for k, line in enumerate([*titles[i], *notes[i]]):
-            style: Any = (
-                {"font_weight": 600} if k < len(titles[i]) else {"font_size": 12, "room": NOTE}
-            )
-            parts.append(text(line, x, top + k * LINE, **style))
+        boxes.append(tag("rect", style=f"fill: {PAPER}", **frame, **edge))
+        parts = [tag("rect", fill=INK, fill_opacity=0, **frame)]
+        parts += _words(titles[i], notes[i], x, y - BAR / 2 if values else y)
         if values:
             parts += _bar(values.get(state), x, y + height / 2 - 14, width - 14)
         if walker is not None and state == walker:
-            spot = {"cx": x - width / 2 + 4, "cy": y - height / 2 + 3, "r": 9}
+            spot = {"cx": frame["x"] + 4, "cy": frame["y"] + 3, "r": 9}
             parts.append(tag("circle", fill=ORANGE, stroke=INK, class_="kit-walker", **spot))
         name = {"data_state": state, "aria_label": state}
         boxes.append(svg.button("g", [i], *parts, **name) if clickable else tag("g", *parts))
-    whole = tag("g", *arrows, *boxes, *figures, transform=f"translate(4 {LOOP})")
+    whole = tag("g", *arrows, *boxes, *numbers, transform=f"translate(4 {LOOP})")
     return svg.picture([whole], layout.width + 24, layout.height + LOOP, repr(chain))
+
+
+def _box_size(
+    titles: Mapping[int, list[str]], notes: Mapping[int, list[str]], *, has_bars: bool
+) -> tuple[float, float]:
+    """The width and height that every box has: enough for any state's words, and a margin."""
+    widest = max(
+        *(svg.text_width(line, bold=True) for lines in titles.values() for line in lines),
+        *(min(svg.text_width(line, SMALL_FONT), NOTE_WIDTH) for i in notes for line in notes[i]),
+        60 if has_bars else 50,
+    )
+    tallest = LINE * max(len(titles[i]) + len(notes[i]) for i in titles) + (BAR if has_bars else 0)
+    return widest + 16, max(tallest + 17, 56)
+
+
+def _words(title: Sequence[str], notes: Sequence[str], x: float, y: float) -> list[Markup]:
+    """A state's name in bold, over its labels, all centred on (x, y)."""
+    top = y - LINE * (len(title) + len(notes) - 1) / 2
+    bold = [text(line, x, top + k * LINE, font_weight=600) for k, line in enumerate(title)]
+    return bold + [
+        text(line, x, top + k * LINE, font_size=SMALL_FONT, room=NOTE_WIDTH)
+        for k, line in enumerate(notes, start=len(title))
+    ]
 
 
 def _row(chain: Chain, i: int) -> dict[int, float]:
@@ -113,11 +147,12 @@ def _row(chain: Chain, i: int) -> dict[int, float]:
 
 def _nearby(chain: Chain, centre: int) -> list[int]:
     """The state, and the likeliest few of those that follow it."""
-    found, latest = [centre], {centre: 1.0}
+    found = [centre]
+    latest = {centre: 1.0}
     for _ in range(DEPTH):
         onward = {t: p * q for s, p in latest.items() for t, q in _row(chain, s).items()}
         new = sorted(onward.keys() - found, key=lambda state: -onward[state])
-        latest = {state: onward[state] for state in new[: min(5, NEARBY - len(found))]}
+        latest = {state: onward[state] for state in new[: min(BREADTH, NEARBY - len(found))]}
         found += latest
     return found
 
@@ -128,8 +163,11 @@ def _line(links: Sequence[tuple[int, int]], states: int) -> list[int]:
     for a, b in links:
         neighbours[a].add(b)
         neighbours[b].add(a)
-    line = sorted(state for state, others in neighbours.items() if len(others) == 1)[:1]
-    while 0 < len(line) <= states and len(onward := neighbours[line[-1]] - set(line[-2:])) == 1:
+    ends = [state for state, others in neighbours.items() if len(others) == 1]
+    if not ends:
+        return []
+    line = [min(ends)]
+    while len(onward := neighbours[line[-1]] - set(line[-2:])) == 1:
         line += onward
     return line if len(line) == states else []
 
@@ -139,34 +177,41 @@ def _free_spot(route: Sequence[Point], taken: dict[int, list[Point]]) -> Point:
 
     def crowding(spot: Point) -> float:
         x, y = spot
-        others = (other for k in (-1, 0, 1) for other in taken[int(x // FIGURE) + k])
-        return sum(max(FIGURE - abs(x - u), 0) * max(16 - abs(y - v), 0) for u, v in others)
+        others = (other for k in (-1, 0, 1) for other in taken[int(x // NUMBER_WIDTH) + k])
+        return sum(
+            max(NUMBER_WIDTH - abs(x - u), 0) * max(NUMBER_HEIGHT - abs(y - v), 0)
+            for u, v in others
+        )
 
-    shares = 0.45, 0.55, 0.35, 0.65, 0.25, 0.75
-    stretches = list(pairwise(route[:4]))
-    spots = [(x + t * (u - x), y + t * (v - y)) for (x, y), (u, v) in stretches for t in shares]
-    best = next((spot for spot in spots if not crowding(spot)), None) or min(spots, key=crowding)
-    taken[int(best[0] // FIGURE)].append(best)
+    segments = list(pairwise(route[:4]))
+    spots = [(x + t * (u - x), y + t * (v - y)) for (x, y), (u, v) in segments for t in POSITIONS]
+    clear = (spot for spot in spots if not crowding(spot))
+    best = next(clear, None) or min(spots, key=crowding)
+    taken[int(best[0] // NUMBER_WIDTH)].append(best)
     return best
 
 
 def _titles(chain: Chain, states: Mapping[int, Any]) -> dict[int, list[str]]:
     """Each state's name. Of many variables, it gives only those that differ in the picture."""
     names = {i: str(state) for i, state in states.items()}
-    if chain.frame.variables and len(states) > 1 and max(map(len, names.values())) > 24:
+    if chain.frame.variables and len(states) > 1 and max(map(len, names.values())) > LONG_NAME:
         pieces = {i: name.split(", ") for i, name in names.items()}
         common = set.intersection(*map(set, pieces.values()))
         names = {i: ", ".join(p for p in pieces[i] if p not in common) for i in names}
     titles = {}
     for i, name in names.items():
-        titles[i] = textwrap.wrap(name, 18, max_lines=4, placeholder=" …") or [""]
+        titles[i] = textwrap.wrap(name, TITLE_WIDTH, max_lines=TITLE_LINES, placeholder=" …") or [
+            ""
+        ]
         if chain.frame.labels["init"][i]:  # on its own line, unless there is room beside
             titles[i] = [*titles[i], "(start)"] if len(name) > 2 else [f"{name} (start)"]
     return titles
 
 
-def _notes(chain: Chain, i: int) -> list[str]:
-    return [str(name) for name in chain.label_names if chain.frame.labels[name][i]]
+def _notes(chain: Chain, i: int, *, leads_on: bool) -> list[str]:
+    """A state's labels, and a note if it leads on to states that are not drawn."""
+    labels = [str(name) for name in chain.label_names if chain.frame.labels[name][i]]
+    return [*labels, "(leads on …)"] if leads_on else labels
 
 
 def _loop(x: float, y: float) -> list[Point]:
@@ -175,10 +220,14 @@ def _loop(x: float, y: float) -> list[Point]:
 
 
 def _bar(value: Any, x: float, y: float, width: float) -> list[Markup]:
-    words, share, colour = "?" if value is None else str(value), 0.0, BLUE
+    words = "?" if value is None else str(value)
+    share = 0.0
+    colour = BLUE
     if isinstance(value, bool | np.bool_):
-        words, share, colour = "✓ holds" if value else "✗ fails", float(value), TEAL
-    elif isinstance(value, Real) and 0 <= float(value) <= 1 + 1e-12:
+        words = "✓ holds" if value else "✗ fails"
+        share = float(value)
+        colour = TEAL
+    elif isinstance(value, Real) and 0 <= float(value) <= 1 + ROUNDING:
         share = float(value)
         words = f"{share:g}" if share in {0, 1} else svg.decimal(share)
     elif isinstance(value, Real):
@@ -187,7 +236,7 @@ def _bar(value: Any, x: float, y: float, width: float) -> list[Markup]:
     return [
         tag("rect", width=width, fill=GREY, fill_opacity=0.15, **place),
         tag("rect", width=width * share, fill=colour, fill_opacity=0.55, **place),
-        text(words, x, y, font_size=12, room=width + 10, class_="kit-value"),
+        text(words, x, y, font_size=SMALL_FONT, room=width + 10, class_="kit-value"),
     ]
 
 
@@ -195,8 +244,8 @@ def _short(p: float) -> str:
     return f"{p:.4g}" if p == round(p, 2) or p > 1 else svg.decimal(p)
 
 
-def _figure(p: float, x: float, y: float) -> Markup:
+def _number(p: float, x: float, y: float) -> Markup:
     words = _short(p)
-    half = svg.text_width(words, 12) / 2 + 2
+    half = svg.text_width(words, SMALL_FONT) / 2 + 2
     gap = tag("rect", x=x - half, y=y - 8, width=2 * half, height=16, rx=4, style=f"fill: {PAPER}")
-    return tag("g", gap, text(words, x, y, font_size=12))
+    return tag("g", gap, text(words, x, y, font_size=SMALL_FONT))

@@ -1,14 +1,16 @@
-"""The common case in which data repair is exact: the probability is just a share of the traces.
+"""The common case in which data repair has a closed form: the probability is a ratio of counts.
 
 Suppose that each trace leaves every undecided state as often as it enters it, and the start once
-more. Then the counts themselves solve the chain's equations for the expected visits, and so
+more: it conserves flow. Then the counts themselves solve the chain's equations for the expected
+visits, and so
 
-    chance = (traces that succeed) / (traces that succeed or fail),
+    probability = (traces that succeed) / (traces that succeed or fail),
 
-whichever of them are kept. A bound on that ratio is linear in the numbers dropped.
+whichever of them are kept. A bound on that ratio is linear in the numbers dropped. One such bound
+is met by dropping the worst traces first, and several make a small integer linear programme.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,156 +18,186 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from kit.expr import intended
+from kit.markov.pctl.until import step_back
 from kit.markov.solvers.graph_analysis import Vector
-from kit.repair.data.counts import TraceCounts, undecided
-from kit.repair.data.relaxation import margins, nearest
+from kit.repair.data.counts import SearchResult, TraceCounts, undecided_states
+from kit.repair.data.projection import project
+from kit.repair.data.relaxation import MOST, margins
 from kit.repair.requirement import Requirement
 
-LOSS, WIN, ONWARD, UNUSED = range(4)
+# What taking a transition does to the path formula. The first two are also False and True.
+FAILS, SUCCEEDS, UNDECIDED, UNUSED = range(4)
+
+FIRST_LOOK = 100  # kinds; most data that do not conserve flow show it at once, which saves time
+ROUNDING = 1e-14  # a kind that is worse than the mean by less is taken to equal it
+MAX_NODES = 10_000  # in the integer programme's own branch and bound
+OPTIMAL, INFEASIBLE = 0, 2  # the statuses with which `milp` has a proof
+MAX_COEFFICIENT = 1e6  # `milp` works in floats, so with larger ones its answer proves nothing
 
 
 @dataclass(frozen=True, eq=False)
-class Share:
-    """A trace of kind k makes `tries[k]` journeys from the start, of which `wins[k]` succeed."""
+class CountRatio:
+    """A trace of kind k decides the formula `trials[k]` times, with `successes[k]` successes."""
 
-    need: Requirement
-    wins: Vector
-    tries: Vector
+    requirement: Requirement
+    successes: Vector
+    trials: Vector
 
-    def worth(self, threshold: float) -> Vector:
+    def contributions(self, threshold: float) -> Vector:
         """What keeping a trace of each kind does for a bound, which needs the total positive."""
-        return self.need.direction * (self.wins - threshold * self.tries)
+        return self.requirement.direction * (self.successes - threshold * self.trials)
 
-    def furthest(self, evidence: TraceCounts) -> float:
-        """The best share that can be had, by dropping whatever is worse than the mean."""
-        drop = np.zeros(len(self.wins))
+    def limit(self, data: TraceCounts) -> float:
+        """The best ratio that can be had: drop what is worse than the mean, until nothing is."""
+        drop = np.zeros(len(self.trials))
         while True:
-            kept = evidence.copies - drop
-            mean = kept @ self.wins / (kept @ self.tries)
-            worse = (self.worth(mean) < -1e-14 * self.tries) & (drop < evidence.free)
+            kept = data.copies - drop
+            mean = kept @ self.successes / (kept @ self.trials)
+            worse = (self.contributions(mean) < -ROUNDING * self.trials) & (drop < data.droppable)
             if not worse.any():
                 return float(mean)
-            drop = np.where(worse, evidence.free, drop)
+            drop = np.where(worse, data.droppable, drop)
 
 
-def as_share(evidence: TraceCounts, need: Requirement) -> Share | None:
-    """The chance as a share of the traces, if it is one."""
-    if (outcome := _outcomes(evidence, need)) is None:
+def as_ratio(data: TraceCounts, requirement: Requirement) -> CountRatio | None:
+    """The probability as a ratio of counts, if it is one."""
+    effects = _effects(data, requirement)
+    if effects is None or not _conserves_flow(data, effects):
         return None
-    edges, n, start = len(outcome), len(evidence.kinds.states), need.space.initial
-    leaves, enters = np.flatnonzero(outcome != UNUSED), np.flatnonzero(outcome == ONWARD)
-    places = np.r_[leaves, enters], np.r_[evidence.sources[leaves], evidence.targets[enters]]
-    signs = np.r_[np.ones(len(leaves)), -np.ones(len(enters))] * (places[1] != start)
-    balance = sparse.csr_array((signs, places), shape=(edges, n))
-    if (evidence.uses[:100] @ balance).count_nonzero():  # most data that fail do so at once
+    successes = data.uses @ (effects == SUCCEEDS)
+    ratio = CountRatio(requirement, successes, successes + data.uses @ (effects == FAILS))
+    if not ratio.trials.any():
         return None
-    wins, tries = evidence.uses @ (outcome == WIN), evidence.uses @ (outcome <= WIN)
-    if not tries.any() or (evidence.uses @ balance).count_nonzero():
-        return None
-    share = Share(need, wins, tries)
     # If only traces that come back to the start were kept, the chain would circle for ever, and
-    # there would be no share. That does no harm where a lone bound can be met with fewer dropped.
-    if ((tries == 0) & (evidence.uses @ (outcome == ONWARD) > 0)).any() and (
-        len(evidence.needs) > 1 or fewest(evidence, [share])[0] is None
-    ):
+    # there would be no ratio. That does no harm where a lone bound can be met with fewer dropped.
+    circling = (ratio.trials == 0) & (data.uses @ (effects == UNDECIDED) > 0)
+    if circling.any() and (len(data.requirements) > 1 or fewest(data, [ratio]).drop is None):
         return None
-    return share
+    return ratio
 
 
-def _outcomes(evidence: TraceCounts, need: Requirement) -> NDArray[np.int_] | None:
-    """What taking each transition does to the journey, if that is the same at every step."""
-    P, sources, targets = evidence.chain.space.matrix, evidence.sources, evidence.targets
-    journey = need.journey
-    ended = journey.at_the_end()
-    if journey.endless:
-        live = undecided(need)
-        outcome = np.where(live[sources], np.where(live, ONWARD, ended)[targets], UNUSED)
-        return None if journey.wait else outcome
-    # With a window, a state is settled at some step if all its paths then end in the same way.
-    fates = [ended.astype(np.int8)]
-    stages = (
-        (journey.length, journey.through, journey.goal),
-        (journey.wait, journey.before, journey.escape),
+def _conserves_flow(data: TraceCounts, effects: NDArray[np.int_]) -> bool:
+    """Whether each trace leaves each undecided state, but the start, as often as it enters it."""
+    leaves, enters = np.flatnonzero(effects != UNUSED), np.flatnonzero(effects == UNDECIDED)
+    states = np.r_[data.sources[leaves], data.targets[enters]]
+    signs = np.r_[np.ones(len(leaves)), -np.ones(len(enters))]
+    signs[states == data.chain.space.initial] = 0
+    shape = len(effects), len(data.kinds.states)
+    incidence = sparse.csr_array((signs, (np.r_[leaves, enters], states)), shape=shape)
+    return not any(
+        (uses @ incidence).count_nonzero() for uses in (data.uses[:FIRST_LOOK], data.uses)
     )
-    for steps, moving, otherwise in stages:
-        for left in reversed(range(int(steps))):
-            may_win, may_lose = P @ (fates[-1] != LOSS) > 0, P @ (fates[-1] != WIN) > 0
-            fate = np.where(may_win & may_lose, ONWARD, may_win)
-            fates.append(np.where(moving, fate, otherwise).astype(np.int8))
-            if (fates[-1] == fates[-2]).all():
-                fates += fates[-1:] * left
-                break
-    here = np.arange(len(ended)) == evidence.chain.space.initial
-    outcome, taken = np.full(len(sources), UNUSED), evidence.counts > 0
-    for fate in reversed(fates[:-1]):
-        if not (used := here[sources] & taken).any():
+
+
+def _effects(data: TraceCounts, requirement: Requirement) -> NDArray[np.int_] | None:
+    """What taking each transition does to the path formula, if that is the same at every step."""
+    until = requirement.journey
+    if until.endless:
+        undecided = undecided_states(requirement)
+        verdicts = np.where(undecided, UNDECIDED, until.at_the_end())
+        effects = np.where(undecided[data.sources], verdicts[data.targets], UNUSED)
+        return None if until.wait else effects
+    here = np.arange(len(data.kinds.states)) == data.chain.space.initial
+    effects = np.full(len(data.sources), UNUSED)
+    for verdicts in _verdicts_by_step(requirement):
+        used = here[data.sources] & (data.counts > 0)
+        if not used.any():
             break
-        now = fate[targets[used]]
-        if ((outcome[used] != UNUSED) & (outcome[used] != now)).any():
+        now = verdicts[data.targets[used]]
+        if ((effects[used] != UNUSED) & (effects[used] != now)).any():
             return None
-        outcome[used] = now
-        here = np.bincount(targets[used], now == ONWARD, len(here)) > 0
-    return outcome
+        effects[used] = now
+        here = np.bincount(data.targets[used], now == UNDECIDED, len(here)) > 0
+    return effects
 
 
-def least_weighting(evidence: TraceCounts, shares: list[Share]) -> Vector:
+def _verdicts_by_step(requirement: Requirement) -> list[NDArray[np.int8]]:
+    """After each step of a window: whether all paths from a state fail, all succeed, or neither."""
+    until, P = requirement.journey, requirement.space.matrix
+    history = []
+
+    def step(later: NDArray[np.int8]) -> NDArray[np.int8]:
+        history.append(later)
+        may_succeed, may_fail = P @ (later != FAILS) > 0, P @ (later != SUCCEEDS) > 0
+        return np.where(may_succeed & may_fail, UNDECIDED, may_succeed).astype(np.int8)
+
+    verdicts = until.at_the_end().astype(np.int8)
+    for part in replace(until, wait=0), replace(until, length=0):
+        steps = len(history) + int(part.wait + part.length)
+        verdicts = step_back(part, step, verdicts)
+        history += [verdicts] * (steps - len(history))  # it stops once nothing changes
+    return history[::-1]
+
+
+def relaxed(data: TraceCounts, ratios: list[CountRatio]) -> Vector:
     """The relaxed repair. The bounds are planes, so one projection gives the true minimum."""
-    aims = evidence.thresholds + evidence.directions * margins(evidence).clip(0)
-    worth = np.array([share.worth(aim) for share, aim in zip(shares, aims, strict=True)])
-    d = nearest(np.zeros(worth.shape[1]), -worth, -worth @ evidence.copies, evidence.free, 1)
-    return np.where(d > 1 - 1e-9, 1, d)
+    targets = data.thresholds + data.directions * margins(data).clip(0)
+    G = -np.array([ratio.contributions(it) for ratio, it in zip(ratios, targets, strict=True)])
+    d = project(np.zeros(len(data.copies)), G, G @ data.copies, data.droppable, 1)
+    return np.where(d > MOST, 1, d)
 
 
-def fewest(evidence: TraceCounts, shares: list[Share]) -> tuple[Vector | None, bool]:
-    """The fewest traces whose loss puts every share within its bound, and whether that is proved.
+def fewest(data: TraceCounts, ratios: list[CountRatio]) -> SearchResult:
+    """The fewest traces whose loss puts every ratio within its bound.
 
-    Kinds that count alike form a group, and lose traces in proportion.
+    Kinds that count alike in every ratio form a group, which is one variable of the programme.
     """
-    group = np.zeros(len(evidence.free), dtype=int)
-    for column in (column for share in shares for column in (share.wins, share.tries)):
+    group = np.zeros(len(data.copies), dtype=int)
+    for column in (column for ratio in ratios for column in (ratio.successes, ratio.trials)):
         keys = group * (column.max() + 1) + column
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    copies, free = (np.bincount(group, n).astype(float) for n in (evidence.copies, evidence.free))
-    # With the threshold as p/q, the bound is Σ kept · (q·wins − p·tries) ≥ 0 or 1, in integers.
-    rows, floors = [], []
-    for share in shares:
-        p, q = intended(share.need.bound.threshold).as_integer_ratio()
-        wins, tries = (x[first].astype(int).astype(object) for x in (share.wins, share.tries))
-        rows += [share.need.direction * (q * wins - p * tries), tries]
-        floors += [int("=" not in share.need.bound.relation), 1]
-    harm = -np.array(rows)
-    lack = floors + harm @ copies.astype(int).astype(object)
-    lost, proved = (
-        _worst_first(harm, lack, free) if len(shares) == 1 else _program(harm, lack, free)
+    droppable = np.bincount(group, data.droppable)
+    # With the threshold as p/q, a bound is Σ kept · (q · successes − p · trials) ≥ 0, or ≥ 1 if it
+    # is strict. Some trial must also be kept.
+    rows, least = [], []
+    for ratio in ratios:
+        p, q = intended(ratio.requirement.bound.threshold).as_integer_ratio()
+        successes, trials = _exact(ratio.successes[first]), _exact(ratio.trials[first])
+        rows += [ratio.requirement.direction * (q * successes - p * trials), trials]
+        least += [1 if ratio.requirement.is_strict else 0, 1]
+    A = -np.array(rows)  # so the constraints are A · dropped ≥ b
+    b = least + A @ _exact(np.bincount(group, data.copies))
+    solver = _worst_first if len(ratios) == 1 else _integer_programme
+    dropped, proved = solver(A, b, droppable)
+    return SearchResult(None if dropped is None else _apportion(dropped, group, data), proved)
+
+
+def _exact(counts: Vector) -> NDArray[np.object_]:
+    """As Python's integers, which cannot overflow."""
+    return counts.astype(int).astype(object)
+
+
+def _worst_first(A: NDArray, b: NDArray, droppable: Vector) -> SearchResult:
+    """For one bound, the greedy choice is the best. Unlike `milp`, it is exact at any size."""
+    gains, needed = A[0], b[0]
+    dropped = np.zeros(len(droppable))
+    for group in np.argsort(-gains):
+        if needed > 0 and gains[group] > 0:
+            enough = (needed + gains[group] - 1) // gains[group]  # the quotient, rounded up
+            dropped[group] = min(int(droppable[group]), enough)
+            needed -= int(dropped[group]) * gains[group]
+    return SearchResult(dropped if needed <= 0 and A[1] @ dropped >= b[1] else None, proved=True)
+
+
+def _integer_programme(A: NDArray, b: NDArray, droppable: Vector) -> SearchResult:
+    found = milp(
+        np.ones(len(droppable)),
+        integrality=1,
+        bounds=Bounds(0, droppable),
+        constraints=LinearConstraint(A.astype(float), b.astype(float)),
+        options={"mip_rel_gap": 0, "node_limit": MAX_NODES},
     )
-    if lost is None:
-        return None, proved
+    proved = found.status in {OPTIMAL, INFEASIBLE} and abs(A).max() <= MAX_COEFFICIENT
+    return SearchResult(None if found.x is None else found.x.round().clip(0), proved)
+
+
+def _apportion(dropped: Vector, group: NDArray[np.int_], data: TraceCounts) -> Vector:
+    """Share each group's dropped traces among its kinds in proportion, by rounding running sums."""
+    sizes = np.bincount(group, data.droppable)
     order = np.argsort(group, kind="stable")
-    member, running = group[order], evidence.free[order].cumsum()
-    within = running - (free.cumsum() - free)[member]
-    running = (lost.cumsum() - lost)[member] + within * lost[member] // free.clip(1)[member]
+    own = group[order]
+    within = data.droppable[order].cumsum() - (sizes.cumsum() - sizes)[own]
+    running = (dropped.cumsum() - dropped)[own] + within * dropped[own] // sizes.clip(1)[own]
     drop = np.empty(len(order))
     drop[order] = np.diff(running, prepend=0)
-    return drop, proved
-
-
-def _worst_first(harm: NDArray, lack: NDArray, free: Vector) -> tuple[Vector | None, bool]:
-    lost, left = np.zeros(len(free)), lack[0]
-    for group in np.argsort(-harm[0]):
-        if left > 0 and harm[0, group] > 0:
-            lost[group] = min(int(free[group]), -(-left // harm[0, group]))
-            left -= int(lost[group]) * harm[0, group]
-    return (lost if left <= 0 and harm[1] @ lost >= lack[1] else None), True
-
-
-def _program(harm: NDArray, lack: NDArray, free: Vector) -> tuple[Vector | None, bool]:
-    found = milp(
-        np.ones(len(free)),
-        integrality=1,
-        bounds=Bounds(0, free),
-        constraints=LinearConstraint(harm.astype(float), lack.astype(float)),
-        options={"mip_rel_gap": 0, "node_limit": 10_000},
-    )
-    # The solver works in floats, so its word is a proof only for modest coefficients.
-    proved = found.status in {0, 2} and abs(harm).max() <= 1e6
-    return (None if found.x is None else found.x.round().clip(0)), proved
+    return drop

@@ -1,13 +1,14 @@
-"""How the chain that is learned, and its verdicts, depend on which traces are dropped.
+"""The transition counts, and so the learned chain, as a function of which traces are dropped.
 
-Identical traces are one *kind*. A choice is a vector `drop` that says how many of each kind go,
-in whole traces or in fractions of one.
+Identical traces are one *kind*. A choice is a vector `drop` that says how many of each kind go, in
+whole traces or in fractions of one. A bound's *slack* is how far the probability is inside it, and
+is negative where the bound fails.
 """
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +18,8 @@ from scipy.sparse.csgraph import dijkstra
 from kit.arguments import shown
 from kit.dtmc import MarkovChain
 from kit.dtmc.chain import Labels, Rewards, State
-from kit.dtmc.confidence_intervals import Sample
-from kit.dtmc.learning import estimate, from_counts
+from kit.dtmc.confidence_intervals import TraceSample, stepping_states
+from kit.dtmc.learning import from_counts, maximum_likelihood
 from kit.dtmc.traces import Trace, Traces
 from kit.errors import ArgumentError, FormulaError
 from kit.markov.pctl.until import UntilQuery
@@ -28,11 +29,45 @@ from kit.repair.requirement import Answer, Requirement
 Formulas = str | Iterable[str]
 Protected = Iterable[int] | Callable[[Trace], bool] | None
 
-OVERHEAD = 500_000  # the fixed cost of learning and checking once, counted as so many steps
+# The searches are limited by work and not by time, so that a call always gives the same answer. The
+# unit is the work of counting one step of one trace, and these are rough costs in that unit.
+CHECK_WORK = 500_000  # the fixed cost of learning a chain and checking it
+PRODUCT_WORK = 3_000  # the fixed cost of one product of the matrix and a vector
+SOLVE_PRODUCTS = 50  # solving the equations costs about as much as so many products
+WINDOW_PRODUCTS = 10  # and a window as much as so many, besides one for each of its steps
+
+
+class Evaluation(NamedTuple):
+    """A choice, the slack that it gives each bound, and whether it is a repair."""
+
+    drop: Vector
+    slack: Vector
+    is_repair: bool
+
+
+class SearchResult(NamedTuple):
+    """The best choice found, or None. If it is `proved`, no smaller choice is a repair."""
+
+    drop: Vector | None
+    proved: bool
 
 
 class TraceCounts:
-    """The traces by kind, with the `copies` of each, and the bounds in `needs`."""
+    """The traces by kind, the chain that is learned from them, and the bounds that it must meet.
+
+    Attributes:
+        kinds: The distinct traces.
+        kind_of: For each of the traces as given, its position in `kinds`.
+        copies: The number of traces of each kind.
+        droppable: How many of those are not protected.
+        sources: The state that each transition leaves. `targets` has the one that it enters.
+        uses: `uses[k, e]` is how often a trace of kind k takes transition e.
+        counts: How often each transition is taken, with nothing dropped.
+        chain: The chain that is learned with nothing dropped.
+        undecided: The states whose transitions some bound depends on.
+        check_work: The work of learning a chain and checking it once.
+        work: The work done so far.
+    """
 
     def __init__(
         self,
@@ -46,93 +81,102 @@ class TraceCounts:
     ) -> None:
         self.kinds, self.kind_of = Traces.read(traces).kinds()
         self.copies = np.bincount(self.kind_of).astype(float)
-        self.protect(self._chosen(protected))
-        self.sources, self.targets, taken = self.kinds.steps
-        # uses[k, e] is how often a trace of kind k takes transition e.
+        self.protect(self._read_protected(protected))
+        self.sources, self.targets, taken = self.kinds.transitions
         rows = (self.kinds.offsets - np.arange(len(self.kinds) + 1)).astype(np.int32)
         shape = len(self.kinds), len(self.sources)
         self.uses = sparse.csr_array((np.ones(len(taken)), taken, rows), shape=shape)
-        self.ends, self.rewards, self._latest = self.kinds.ends, rewards, np.zeros(0)
-        self.counts = self._estimate(0 * self.copies)[2]  # with nothing dropped
+        self.rewards = rewards
+        self._latest = np.zeros(0)
+        _, _, self.counts = self._estimate(np.zeros(len(self.copies)))
         self.chain = from_counts(
             self.kinds, self.counts, labels=labels, initial=initial, rewards=rewards
         )
-        self.chain.sample = self.sample = Sample(self.kinds, self.copies, self.counts)
+        self.chain.sample = self.sample = TraceSample(self.kinds, self.copies, self.counts)
         space = self.chain.space
-        self.needs = Requirement.read_all(formulas, space)
-        for need in self.needs:
-            if not need.is_plain:  # dropping changes the states in which a nested bound is true
-                raise FormulaError(
-                    f"Data repair cannot meet `{need.bound}`. Give it a bound on a probability "
-                    'with no other P inside it, such as `P>0.8 [F "done"]`.'
-                )
-        self.directions = np.array([need.direction for need in self.needs])
-        journeys = [need.journey for need in self.needs]
-        self.undecided = np.any([undecided(need) for need in self.needs], axis=0)
-        steps = sum(j.wait + (50 if j.endless else 10 + j.length) for j in journeys)
-        self.size = OVERHEAD + self.uses.nnz * len(journeys) + steps * (3_000 + space.matrix.nnz)
-        self.work = 0.0  # grows by `size` with each chain learned, so a search can stop in time
+        self.requirements = Requirement.read_all(formulas, space)
+        # Dropping traces would change the states in which a nested bound is true.
+        if unfit := [it.bound for it in self.requirements if not it.is_plain]:
+            raise FormulaError(
+                f"Data repair cannot meet `{unfit[0]}`. Give it a bound on a probability "
+                'with no other P inside it, such as `P>0.8 [F "done"]`.'
+            )
+        self.directions = np.array([it.direction for it in self.requirements])
+        self.undecided = np.any([undecided_states(it) for it in self.requirements], axis=0)
+        self.check_work = CHECK_WORK
+        for it in self.requirements:
+            products = it.steps + (SOLVE_PRODUCTS if it.journey.endless else WINDOW_PRODUCTS)
+            self.check_work += self.uses.nnz + products * (PRODUCT_WORK + space.matrix.nnz)
+        self.work = 0.0
 
     @property
     def thresholds(self) -> Vector:
-        return np.array([need.bound.threshold for need in self.needs])
+        return np.array([requirement.bound.threshold for requirement in self.requirements])
 
-    def aiming_at(self, needs: Sequence[Requirement]) -> Self:
+    def with_requirements(self, requirements: Sequence[Requirement]) -> Self:
         """The same traces, with other thresholds in the bounds."""
         other = copy.copy(self)
-        other.needs = list(needs)
+        other.requirements = list(requirements)
         return other
 
     def protect(self, protected: NDArray[np.bool_]) -> None:
-        """Say for each trace whether it must stay. `free` counts the rest of each kind."""
+        """Say for each trace whether it must stay."""
         self.protected = protected
-        self.free: Vector = np.bincount(self.kind_of, ~protected).astype(float)
+        self.droppable: Vector = np.bincount(self.kind_of, ~protected).astype(float)
 
     def learn(self, drop: Vector) -> MarkovChain:
         """The chain that `dtmc.learn` gives from the rest, but with every state still listed."""
-        counts, full = self._estimate(drop)[2], self.chain
+        _, _, counts = self._estimate(drop)
         chain = from_counts(
-            self.kinds, counts, labels=full.labels, initial=full.initial, rewards=self.rewards
+            self.kinds,
+            counts,
+            labels=self.chain.labels,
+            initial=self.chain.initial,
+            rewards=self.rewards,
         )
         if (drop == drop.round()).all():  # a part of a trace is no observation
             chain.sample = replace(self.sample, copies=self.copies - drop, counts=counts)
         return chain
 
     def answers(self, chain: MarkovChain) -> list[Answer]:
-        return [need.on(chain.space) for need in self.needs]
+        return [requirement.on(chain.space) for requirement in self.requirements]
 
-    def judge(self, drop: Vector) -> tuple[Vector, bool]:
-        """How far inside each bound a choice is, and whether it is a repair."""
-        P, self.work = self._estimate(drop)[0], self.work + self.size
-        answers = [need.on(replace(need.space, matrix=P)) for need in self.needs]
-        surplus = self.directions * (np.array([it.value for it in answers]) - self.thresholds)
-        return surplus, all(it.holds for it in answers) and not self.stranded(drop).any()
+    def evaluate(self, drop: Vector) -> Evaluation:
+        """Learn the chain from the traces that are kept, and model-check it."""
+        self.work += self.check_work
+        P, _, _ = self._estimate(drop)
+        answers = [it.on(replace(it.space, matrix=P)) for it in self.requirements]
+        slack = self.directions * (np.array([it.value for it in answers]) - self.thresholds)
+        holds = all(it.holds for it in answers)
+        return Evaluation(drop, slack, holds and not self.deadlocks(drop).any())
 
-    def gains(self, drop: Vector) -> tuple[Vector, NDArray[np.float64]]:
-        """The surplus of each bound, and its derivative in the number dropped of each kind.
+    def gradients(self, drop: Vector) -> tuple[Vector, NDArray[np.float64]]:
+        """The slack of each bound, and its derivative in the number dropped of each kind.
 
-        One more step along a transition raises its probability and lowers the rest of its row:
+        One more step along a transition raises its probability and lowers the rest of its row. So
+        if slope(s, t) is the derivative of the probability x in P(s, t),
 
-            ∂ chance / ∂ count(s, t) = (slope(s, t) − Σᵤ P(s, u) slope(s, u)) / (steps from s)
+            ∂x / ∂count(s, t) = (slope(s, t) − Σᵤ P(s, u) slope(s, u)) / (steps from s)
         """
+        self.work += 2 * self.check_work  # one pass backwards, and one forwards
         P, leaving, counts = self._estimate(drop)
-        self.work += 2 * self.size
-        total, chances, gains = np.where(leaving, leaving, 1)[self.sources], [], []
-        for need in self.needs:
-            chance, slopes = need.slopes(P, self.sources, self.targets)
+        total = np.where(leaving, leaving, 1)[self.sources]
+        probabilities, gradients = [], []
+        for requirement in self.requirements:
+            probability, slopes = requirement.slopes(P, self.sources, self.targets)
             row_mean = np.bincount(self.sources, slopes * counts / total)[self.sources]
-            gains.append(self.uses @ (need.direction * (row_mean - slopes) / total))
-            chances.append(chance)
-        return self.directions * (chances - self.thresholds), np.array(gains)
+            gradients.append(self.uses @ (requirement.direction * (row_mean - slopes) / total))
+            probabilities.append(probability)
+        return self.directions * (probabilities - self.thresholds), np.array(gradients)
 
-    def stranded(self, drop: Vector) -> States:
+    def deadlocks(self, drop: Vector) -> States:
         """The undecided states that a kept trace ends in, and that no kept trace leaves.
 
         Each would become a final state for want of any data, and so would meet a bound without
         saying anything about the system. A repair may leave none. The start always counts.
         """
-        leaving = self._estimate(drop)[1]
-        reached = np.bincount(self.ends, self.copies - drop, len(leaving)) > 0
+        _, leaving, _ = self._estimate(drop)
+        reached = np.bincount(self.kinds.ends, self.copies - drop, len(leaving)) > 0
         reached[self.chain.space.initial] = True
         return self.undecided & reached & (leaving == 0)
 
@@ -140,24 +184,25 @@ class TraceCounts:
         """Which traces go. Of identical ones that are not protected, it is the later ones."""
         movable = np.flatnonzero(~self.protected)
         movable = movable[np.argsort(self.kind_of[movable], kind="stable")]
-        first_to_go = (self.free.cumsum() - drop)[self.kind_of[movable]]
+        first_to_go = (self.droppable.cumsum() - drop)[self.kind_of[movable]]
         return np.sort(movable[np.arange(len(movable)) >= first_to_go])
 
     def _estimate(self, drop: Vector) -> tuple[Matrix, Vector, Vector]:
         """P, the steps that leave each state, and the steps along each transition."""
         if not np.array_equal(drop, self._latest):  # a search asks several things of one choice
-            counts, self._latest = (self.copies - drop) @ self.uses, drop.copy()
-            self._estimated = *estimate(self.kinds, counts), counts
+            self._latest = drop.copy()
+            counts = (self.copies - drop) @ self.uses
+            self._estimated = *maximum_likelihood(self.kinds, counts), counts
         return self._estimated
 
-    def _chosen(self, protected: Protected) -> NDArray[np.bool_]:
+    def _read_protected(self, protected: Protected) -> NDArray[np.bool_]:
         if callable(protected):
             return np.array([bool(protected(trace)) for trace in self.kinds])[self.kind_of]
         total = len(self.kind_of)
-        return np.bincount(numbered(protected, total), minlength=total) > 0
+        return np.bincount(read_positions(protected, total), minlength=total) > 0
 
 
-def numbered(protected: Iterable[int] | None, total: int) -> NDArray[np.intp]:
+def read_positions(protected: Iterable[int] | None, total: int) -> NDArray[np.intp]:
     """The protected positions, checked against the `total` number of traces."""
     try:
         positions = np.array([] if protected is None else list(protected))
@@ -168,24 +213,24 @@ def numbered(protected: Iterable[int] | None, total: int) -> NDArray[np.intp]:
             "protected must list positions in the traces, such as [0, 7], or be a function "
             f'such as lambda trace: "S3" in trace. It is {shown(protected)}.'
         )
-    for position in positions[(positions < 0) | (positions >= total)][:1]:
+    if outside := positions[(positions < 0) | (positions >= total)].tolist():
         raise ArgumentError(
-            f"protected holds {position}, but the traces are numbered from 0 to {total - 1}."
+            f"protected holds {outside[0]}, but the traces are numbered from 0 to {total - 1}."
         )
     return positions.astype(np.intp)
 
 
-def decisive(journey: UntilQuery) -> States:
-    """The states whose arrival settles a journey otherwise than staying put would."""
-    return ~journey.through & ~journey.goal if journey.survive else journey.goal
+def deciding_states(until: UntilQuery) -> States:
+    """The states whose arrival decides a path formula otherwise than staying put would."""
+    return ~until.through & ~until.goal if until.survive else until.goal
 
 
-def undecided(need: Requirement) -> States:
-    """The states that a journey may have to step out of while its outcome is still open."""
-    journey, P = need.journey, need.space.matrix
-    moving = journey.through | (journey.before & bool(journey.wait))
-    moving &= can_reach(P, moving, decisive(journey) | (~journey.before & bool(journey.wait)))
-    moving &= P.diagonal() < 1
-    onward = sparse.diags_array(1.0 * moving) @ P
-    distance = dijkstra(onward, indices=need.space.initial, unweighted=True)
-    return moving & (distance < journey.wait + journey.length)
+def undecided_states(requirement: Requirement) -> States:
+    """The states that a path may have to step out of while the formula is still undecided."""
+    until, P = requirement.journey, requirement.space.matrix
+    deciding = deciding_states(until) | ~until.before if until.wait else deciding_states(until)
+    stepping = stepping_states(until)
+    undecided = stepping & can_reach(P, stepping, deciding) & (P.diagonal() < 1)
+    onward = sparse.diags_array(undecided.astype(float)) @ P
+    distance = dijkstra(onward, indices=requirement.space.initial, unweighted=True)
+    return undecided & (distance < until.wait + until.length)

@@ -1,6 +1,6 @@
 """The outcomes that some trace shows, and that a data repair would make impossible.
 
-An outcome is a state that is final or that settles a path formula, or it is the formula's coming
+An outcome is a state that is final or that decides a path formula, or it is the formula's coming
 out the wrong way at all. Dropping every trace of one hides a hazard, and does not make it rare.
 """
 
@@ -12,28 +12,30 @@ from kit.markov.solvers.graph_analysis import reached
 from kit.repair.data.counts import TraceCounts
 
 
-def erased(evidence: TraceCounts, chain: MarkovChain) -> dict[str, NDArray[np.bool_]]:
+def erased_outcomes(data: TraceCounts, chain: MarkovChain) -> dict[str, NDArray[np.bool_]]:
     """Each outcome that is impossible in `chain`, by name, with the kinds of trace that show it."""
-    sample, start = evidence.sample, chain.space.initial
+    start = chain.space.initial
     here = np.arange(len(chain.states)) == start
-    gone = reached(evidence.chain.space.matrix, here) & ~reached(chain.space.matrix, here)
+    gone = reached(data.chain.space.matrix, here) & ~reached(chain.space.matrix, here)
     outcomes = {}
-    for need in evidence.needs:
-        final = sample.final(need.journey, start)
-        states = np.flatnonzero(gone & (final | ~need.journey.through)).tolist()
+    for requirement in data.requirements:
+        final = data.sample.final_states(requirement.journey, start)
+        states = np.flatnonzero(gone & (final | ~requirement.journey.through)).tolist()
         for state in states:
-            outcomes[repr(chain.states[state])] = evidence.uses @ (evidence.targets == state) > 0
-        never, always = chain.space.certainties(need.journey)
-        if (always if need.direction > 0 else never)[start] and not states:
-            won, lost = sample.settled(need.journey, start)
-            verb, kinds = ("breaking", lost) if need.direction > 0 else ("satisfying", won)
+            outcomes[repr(chain.states[state])] = data.uses @ (data.targets == state) > 0
+        never, always = chain.space.certainties(requirement.journey)
+        if (always if requirement.direction > 0 else never)[start] and not states:
+            successes, failures = data.sample.successes_and_failures(requirement.journey, start)
+            verb, kinds = (
+                ("breaking", failures) if requirement.direction > 0 else ("satisfying", successes)
+            )
             if kinds.any():
-                outcomes[f"{verb} {need.bound.path}"] = kinds
+                outcomes[f"{verb} {requirement.bound.path}"] = kinds
     return outcomes
 
 
-def witness(evidence: TraceCounts, kinds: NDArray[np.bool_]) -> int:
+def shortest_trace(data: TraceCounts, kinds: NDArray[np.bool_]) -> int:
     """The position of a shortest trace of these kinds, which sets out from the start if any do."""
-    elsewhere = evidence.kinds.starts != evidence.chain.space.initial
-    kind = np.lexsort((np.diff(evidence.kinds.offsets), elsewhere, ~kinds))[0]
-    return int(np.argmax(evidence.kind_of == kind))
+    elsewhere = data.kinds.starts != data.chain.space.initial
+    kind = np.lexsort((np.diff(data.kinds.offsets), elsewhere, ~kinds))[0]
+    return int(np.argmax(data.kind_of == kind))

@@ -1,7 +1,8 @@
-"""The search for whole traces to drop. It is quick at any size, and proves nothing.
+"""Greedy search for whole traces to drop. It is quick at any size, and proves nothing.
 
-From a starting choice it drops whatever helps most until the bounds are met, and then puts back
-what turns out not to be needed. Slopes choose large batches. Single traces are tried in earnest.
+From a starting choice it drops whatever the gradient says will help most, until the bounds are met.
+Then it puts back what turns out not to be needed. A gradient cannot see past a plateau or a ridge,
+so the search is also restarted from other choices.
 """
 
 from collections.abc import Iterator
@@ -10,16 +11,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.markov.solvers.graph_analysis import Vector
-from kit.repair.data.counts import TraceCounts, undecided
+from kit.repair.data.counts import Evaluation, TraceCounts, undecided_states
+
+BATCH_SHARE = 0.25  # of the remaining traces is the most that one gradient is trusted for
+NEGLIGIBLE = 1e-9  # relative to the largest; a smaller gradient is only rounding
+TINY = 1e-12  # keeps a slack of 0 from dividing by 0
+SHRINK = 4  # of a batch to put back, after one that breaks a bound
+# Single traces are tried by model checking, as many at a time as this much work allows.
+CANDIDATE_WORK = 2e7
+MOST_CANDIDATES = 10
+RESTARTS = 20
+RESTART_SHARE = 1 / 8  # of the work for all the restarts is the most that one may take
+MOST_PERTURBED = 0.8  # the greatest share of the kinds that one restart changes
 
 
-class Dropping:
+class GreedySearch:
     """`best` is the smallest repair found so far, as the number to drop of each kind."""
 
-    def __init__(self, evidence: TraceCounts) -> None:
-        self.evidence, self.free = evidence, evidence.free
+    def __init__(self, data: TraceCounts) -> None:
+        self.data = data
         self.best: Vector | None = None
-        self.shortlist = int(np.clip(2e7 // evidence.size, 1, 10))  # single moves to try in earnest
+        self.candidates = int(np.clip(CANDIDATE_WORK // data.check_work, 1, MOST_CANDIDATES))
 
     @property
     def fewest(self) -> float:
@@ -27,141 +39,106 @@ class Dropping:
 
     def start_from(self, drop: Vector, work: float) -> None:
         """Round a choice, make a repair of it if that can be done, and keep it if it is best."""
-        self._stop = self.evidence.work + work
-        whole = np.diff(np.floor(drop.cumsum() + 0.5), prepend=0).clip(0, self.free)
-        settled = self._settle(whole)
-        if settled is not None and (repair := self._complete(settled)) is not None:
-            self.offer(self._trim(repair))
+        stop = self.data.work + work
+        # Rounding the running sum keeps the total, even if each kind loses only a small fraction.
+        whole = np.diff(np.floor(drop.cumsum() + 0.5), prepend=0).clip(0, self.data.droppable)
+        repair = self._drop_more(whole, stop)
+        if repair is not None:
+            repair = self._put_back(repair, stop)
+            if repair.sum() < self.fewest:
+                self.best = repair
 
-    def offer(self, repair: Vector) -> None:
-        if repair.sum() < self.fewest:
-            self.best = repair
-
-    def explore(self, work: float) -> None:
-        """Start again from far-off choices, since slopes cannot see past a plateau or a ridge."""
-        stop = self.evidence.work + work
-        for drop in self._far_off():
-            if self.evidence.work >= stop:
+    def restart(self, work: float) -> None:
+        """Start again from random choices. Without that, some repairs are never found."""
+        stop = self.data.work + work
+        for drop in self._random_choices():
+            if self.data.work >= stop:
                 break
-            self.start_from(drop, min(work / 8, stop - self.evidence.work))
+            self.start_from(drop, min(RESTART_SHARE * work, stop - self.data.work))
 
-    def barred(self) -> Vector:
-        """The choice without any trace that settles a failing bound's journey the wrong way."""
-        evidence, wrong = self.evidence, np.zeros(len(self.evidence.sources), dtype=bool)
-        for need, answer in zip(evidence.needs, evidence.answers(evidence.chain), strict=True):
-            live, unwanted = undecided(need), need.journey.at_the_end() == (need.direction < 0)
-            if not answer.holds:
-                wrong |= live[evidence.sources] & (unwanted & ~live)[evidence.targets]
-        return self.free * (evidence.uses @ wrong > 0)
-
-    def _far_off(self) -> Iterator[Vector]:
-        free, rng = self.free, np.random.default_rng(0)
-        if self.best is not None:  # or else these have been tried
-            yield from (np.zeros(len(free)), self.barred())
-        if self.shortlist > 1:
-            yield from sorted(self._leaps(), key=lambda it: _miss(self.evidence.judge(it)[0]))[:4]
-        for _ in range(20):
+    def _random_choices(self) -> Iterator[Vector]:
+        """Perturbations of the best repair or, while there is none, any choices at all."""
+        droppable = self.data.droppable
+        rng = np.random.default_rng(0)
+        for _ in range(RESTARTS):
             if self.best is None:
-                yield free * (rng.random(len(free)) < rng.random())
+                yield np.where(rng.random(len(droppable)) < rng.random(), droppable, 0)
             else:
-                shaken = rng.random(len(free)) < 2 * min(self.fewest / free.sum(), 0.4)
-                yield np.where(shaken, free * rng.random(len(free)), self.best)
+                share = min(2 * self.fewest / droppable.sum(), MOST_PERTURBED)
+                changed = rng.random(len(droppable)) < share
+                yield np.where(changed, droppable * rng.random(len(droppable)), self.best)
 
-    def _leaps(self) -> Iterator[Vector]:
-        """Choices that change the graph itself: without a rare transition, or with one kind."""
-        evidence, free, many = self.evidence, self.free, self.shortlist**2
-        live = np.flatnonzero(evidence.undecided[evidence.sources] & (evidence.counts > 0))
-        for edge in live[np.argsort(evidence.counts[live], kind="stable")[:many]]:
-            leap = free * (evidence.uses @ (np.arange(len(evidence.counts)) == edge) > 0)
-            if leap.sum() < 2 * self.fewest:
-                yield leap
-        if self.best is None:
-            for kind in np.random.default_rng(0).permutation(len(free))[:many]:
-                yield free * (np.arange(len(free)) != kind)
+    def _drop_more(self, drop: Vector, stop: float) -> Vector | None:
+        """Drop batches of the most helpful traces, until the choice is a repair."""
+        data = self.data
+        choice = self._without_deadlocks(drop)
+        while choice and not choice.is_repair and data.work <= stop:
+            _, gradients = data.gradients(choice.drop)
+            failing = choice.slack <= max(choice.slack.min(), 0)
+            benefit = gradients[failing].sum(axis=0)
+            remaining = data.droppable - choice.drop
+            helpful = benefit > NEGLIGIBLE * abs(benefit).max()
+            queue = _ranked(benefit, np.where(helpful, remaining, 0))
+            if not len(queue):
+                return None
+            # The batch ends where, by the gradients, the first of the failing bounds is met.
+            short = gradients[failing][:, queue].cumsum(axis=1) < -choice.slack[failing, None]
+            batch = min(short.sum(axis=1).min() + 1, max(int(BATCH_SHARE * remaining.sum()), 1))
+            more = np.bincount(queue[:batch], minlength=len(drop))
+            choice = self._without_deadlocks(choice.drop + more)
+        return choice.drop if choice and choice.is_repair else None
 
-    def _settle(self, drop: Vector) -> Vector | None:
-        """Drop also the traces that would end in a stranded state, unless that cannot be done."""
-        evidence = self.evidence
-        while (stranded := evidence.stranded(drop)).any():
-            more = np.where(stranded[evidence.ends], self.free, drop)
+    def _without_deadlocks(self, drop: Vector) -> Evaluation | None:
+        """Drop also the traces that would end in a deadlock, unless they are protected."""
+        data = self.data
+        while (deadlocks := data.deadlocks(drop)).any():
+            more = np.where(deadlocks[data.kinds.ends], data.droppable, drop)
             if (more == drop).all():
                 return None
             drop = more
-        return drop
+        return data.evaluate(drop)
 
-    def _complete(self, drop: Vector) -> Vector | None:
-        evidence, seen, stalled, caution = self.evidence, set(), 0, 1.0
-        surplus, met = evidence.judge(drop)
-        while not met:
-            if stalled > self.shortlist or evidence.work > self._stop:
-                return None
-            gains = evidence.gains(drop)[1]
-            failing = surplus <= max(surplus.min(), 0)
-            queue = _queue(gains[failing].sum(axis=0), self.free - drop)
-            enough = (gains[failing][:, queue].cumsum(axis=1) < -surplus[failing, None]).sum(axis=1)
-            batch = int(min(enough.min() + 1, (self.free - drop).sum() / 4, len(queue)) * caution)
-            if batch > 2:
-                trials = [drop + np.bincount(queue[:batch], minlength=len(drop))]
-            else:
-                trials = self._single_moves(drop, surplus, gains)
-            judged = [
-                (settled, *evidence.judge(settled))
-                for settled in map(self._settle, trials)
-                if settled is not None and hash(settled.tobytes()) not in seen
-            ]
-            best = min(judged, key=lambda it: (not it[2], _miss(it[1]), it[0].sum()), default=None)
-            better = best and (best[2] or _miss(best[1]) < _miss(surplus) * (1 - 1e-9))
-            if batch > 2 and not better:
-                caution /= 4
-            elif best is None:
-                return None
-            else:
-                seen.add(hash(drop.tobytes()))
-                drop, surplus, met = best
-                stalled, caution = stalled + (not better), min(2 * caution, 1)
-        return drop
-
-    def _single_moves(self, drop: Vector, surplus: Vector, gains: NDArray) -> list[Vector]:
-        """One trace more or one fewer, for the kinds whose slopes promise most."""
-        moves = []
-        for sign, room, many in (
-            (1, self.free - drop, self.shortlist),
-            (-1, drop, self.shortlist // 3),
-        ):
-            able = np.flatnonzero(room)
-            after = surplus[:, None] + sign * gains[:, able]
-            promise = after.clip(max=0).sum(axis=0) + 1e-6 * after.min(axis=0)
-            moves += [_changed(drop, k, sign) for k in able[np.argsort(-promise)[:many]]]
-        return moves
-
-    def _trim(self, drop: Vector) -> Vector:
-        evidence = self.evidence
-        while evidence.work < self._stop:
-            surplus, gains = evidence.gains(drop)
-            loss = (gains / (surplus.clip(0) + 1e-12)[:, None]).max(axis=0)
-            queue = _queue(-loss, drop, helpful=False)
-            batch = np.argmax(np.r_[(surplus < gains[:, queue].cumsum(axis=1).T).any(axis=1), True])
-            batches = [queue[: batch >> k] for k in range(0, int(batch).bit_length() - 1, 2)]
-            singles = queue[np.flatnonzero(np.diff(queue, prepend=-1))[: self.shortlist], None]
-            trials = (
-                drop - np.bincount(back, minlength=len(drop)) for back in [*batches, *singles]
-            )
-            if (fewer := next((t for t in trials if evidence.judge(t)[1]), None)) is None:
+    def _put_back(self, drop: Vector, stop: float) -> Vector:
+        """Put back the traces that use up the least slack, for as long as the bounds still hold."""
+        while self.data.work < stop:
+            choices = self._smaller_choices(drop)
+            smaller = next((it for it in choices if self.data.evaluate(it).is_repair), None)
+            if smaller is None:
                 break
-            drop = fewer
+            drop = smaller
         return drop
 
+    def _smaller_choices(self, drop: Vector) -> Iterator[Vector]:
+        """All that the gradients allow put back, then ever fewer, and then single traces."""
+        slack, gradients = self.data.gradients(drop)
+        harm = (gradients / (slack.clip(0) + TINY)[:, None]).max(axis=0)
+        queue = _ranked(-harm, drop)
+        too_many = (gradients[:, queue].cumsum(axis=1) > slack[:, None]).any(axis=0)
+        batch = too_many.argmax() if too_many.any() else len(queue)
+        while batch > 1:
+            yield drop - np.bincount(queue[:batch], minlength=len(drop))
+            batch //= SHRINK
+        kinds_in_turn = queue[np.diff(queue, prepend=-1) != 0]
+        for kind in kinds_in_turn[: self.candidates]:
+            yield drop - np.bincount([kind], minlength=len(drop))
 
-def _miss(surplus: Vector) -> float:
-    return -float(surplus.clip(max=0).sum())
+
+def all_offenders(data: TraceCounts) -> Vector:
+    """The choice that drops every trace that decides a failing bound's formula the wrong way.
+
+    It is the start for a probability that stays at 0 or 1 until the last such trace has gone.
+    """
+    offending = np.zeros(len(data.sources), dtype=bool)
+    for requirement in data.requirements:
+        if not requirement.on(data.chain.space).holds:
+            undecided = undecided_states(requirement)
+            unwanted = requirement.journey.at_the_end() == (requirement.direction < 0)
+            offending |= undecided[data.sources] & (unwanted & ~undecided)[data.targets]
+    return np.where(data.uses @ offending > 0, data.droppable, 0)
 
 
-def _changed(drop: Vector, kind: int, by: int) -> Vector:
-    return drop + by * (np.arange(len(drop)) == kind)
-
-
-def _queue(score: Vector, room: Vector, *, helpful: bool = True) -> NDArray[np.intp]:
-    """A kind for each trace that there is room to move, with the highest scores first."""
-    able = np.flatnonzero((room > 0) & (score > 1e-9 * abs(score).max() if helpful else True))
-    able = able[np.argsort(-score[able])]
-    return np.repeat(able, room[able].astype(int))
+def _ranked(scores: Vector, traces: Vector) -> NDArray[np.intp]:
+    """Each kind, repeated for its number of `traces`, with the highest scores first."""
+    kinds = np.flatnonzero(traces > 0)
+    kinds = kinds[np.argsort(-scores[kinds])]
+    return np.repeat(kinds, traces[kinds].astype(int))

@@ -1,10 +1,12 @@
 """Data repair: drop as few traces as possible, so that the chain learned from the rest is safe.
 
-It first solves the paper's relaxed problem, in which a trace may count for a fraction, and then
-chooses whole traces. Both answers are learned afresh and put to the model checker.
+After Ghosh, Lincoln, Tiwari and Zhu, Trusted Machine Learning for Probabilistic Models. Where the
+probability is a ratio of counts, the answer has a closed form. Otherwise the paper's relaxation is
+solved, a greedy search turns its weights into whole traces, and branch and bound tries to prove
+that no fewer would do. Whatever is returned has been learned afresh and put to the model checker.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,18 +16,21 @@ from kit.dtmc.chain import Labels, Rewards, State
 from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.bound_tightening import with_confidence
 from kit.repair.data import closed_form
-from kit.repair.data.branch_and_bound import MAX_KINDS, Branching
-from kit.repair.data.counts import Formulas, Protected, TraceCounts
-from kit.repair.data.erased_outcomes import erased, witness
-from kit.repair.data.greedy_search import Dropping
-from kit.repair.data.relaxation import lighten
-from kit.repair.data.result import Census, DataRepair, Weighting, in_words
+from kit.repair.data.branch_and_bound import MAX_KINDS, BranchAndBound
+from kit.repair.data.closed_form import CountRatio
+from kit.repair.data.counts import Formulas, Protected, SearchResult, TraceCounts
+from kit.repair.data.erased_outcomes import erased_outcomes, shortest_trace
+from kit.repair.data.greedy_search import GreedySearch, all_offenders
+from kit.repair.data.relaxation import relax
+from kit.repair.data.result import DataRepair, KindCounts, RelaxedRepair, in_words
 from kit.repair.outcomes import Outcome
-from kit.repair.requirement import Answer
+from kit.repair.requirement import Answer, Requirement
 
-# Each stage stops after so much work, counted in steps of traces, so that a run is repeatable.
+# Each search is allowed a multiple of this much work, as `counts` measures it: about half a second.
 WORK = 4e8
-STRANDING = (
+RESTART_CHECKS = 100  # restarts are worth trying if that is the work of at least so many checks
+ALMOST_ALL = 1 - 1e-8  # a trace of which more than this is dropped is tried with the weight 0
+DEADLOCK_NOTE = (
     "Some traces stop in a state that others leave. Dropping all of those others would make it "
     "a final state for want of data, which is not allowed."
 )
@@ -42,58 +47,69 @@ def repair_data(
     confidence: float | None = None,
     keep_outcomes: bool = False,
 ) -> DataRepair:
-    """Choose traces to drop so that a bound such as `P<0.1 [F "slow"]`, or a list of them, holds.
+    """Choose the fewest traces to drop, so that the chain learned from the rest meets a bound.
 
-    `labels`, `initial` and `rewards` are those of `dtmc.learn`. `protected` lists the positions of
-    traces that must stay, or is a function that says so of a trace. `traces` is not changed. With a
-    `confidence` such as 0.95, the whole confidence interval from the kept traces must meet the
-    bound, and not only the learned probability. With `keep_outcomes`, the repair may not make
-    impossible an outcome that some trace shows. It never makes a state final by dropping every
-    trace that leaves it, if the bound could depend on that.
+    A repair never makes a state final by dropping every trace that leaves it, if a bound could
+    depend on that.
 
-    The result has the positions `dropped` and the new `chain`. If nothing need go, its `status` is
-    "satisfied" where the traces are enough to show that the bound holds, and otherwise "unknown".
+    Args:
+        traces: The recorded runs, each a sequence of states. They are left as they are.
+        formula: A bound on a probability, such as `P<0.1 [F "slow"]`, or a list of them.
+        labels: For each name that the bounds use, the states that have it.
+        initial: Where the chain starts. By default it is where all the traces do.
+        protected: The positions of traces that must stay, or a function that says so of a trace.
+        rewards: Rewards for the chains that are returned, as in `dtmc.learn`.
+        confidence: A level such as 0.95, at which the whole confidence interval from the kept
+            traces must meet each bound. By default only the learned probability must.
+        keep_outcomes: Whether to forbid a repair that makes an observed outcome impossible.
+
+    Returns:
+        The `status`, the positions `dropped` and the new `chain`. If nothing need go, the status is
+        "satisfied" where the traces are enough to show that the bounds hold, and otherwise
+        "unknown".
 
     >>> traces = [["send", "done"]] * 6 + [["send", "lost"]] * 4
     >>> repair_data(traces, 'P>=0.75 [F "ok"]', labels={"ok": ["done"]}, protected=[9]).dropped
     (7, 8)
     """
-    evidence = TraceCounts(
+    data = TraceCounts(
         traces, formula, labels=labels, initial=initial, protected=protected, rewards=rewards
     )
     if confidence is not None:
         confidence = arguments.level(confidence, "confidence")
     if keep_outcomes:
-        return _keeping_outcomes(evidence, confidence)
-    return solve(evidence, confidence)
+        return _keeping_outcomes(data, confidence)
+    return solve(data, confidence)
 
 
-def solve(evidence: TraceCounts, confidence: float | None = None) -> DataRepair:
+def solve(data: TraceCounts, confidence: float | None = None) -> DataRepair:
     """The repair, with what the traces show of it and a note of any outcome that it erases."""
-    fix = _smallest(evidence) if confidence is None else _confident(evidence, confidence)
+    fix = _smallest(data) if confidence is None else _confident(data, confidence)
     if fix.chain and fix.dropped:
-        return replace(fix, erased=tuple(erased(evidence, fix.chain)))
+        return replace(fix, erased=tuple(erased_outcomes(data, fix.chain)))
     return fix.unless_unproven()
 
 
-def _keeping_outcomes(evidence: TraceCounts, confidence: float | None) -> DataRepair:
+def _keeping_outcomes(data: TraceCounts, confidence: float | None) -> DataRepair:
     """Protect one trace of each outcome that the repair would erase, and repair again."""
-    first = fix = solve(evidence, confidence)
+    first = fix = solve(data, confidence)
     names: list[str] = []
     forced = True  # whether there was no other kind of trace to protect
     while fix.chain and fix.erased:
-        outcomes, protected = erased(evidence, fix.chain), evidence.protected.copy()
-        protected[[witness(evidence, kinds) for kinds in outcomes.values()]] = True
+        outcomes = erased_outcomes(data, fix.chain)
+        protected = data.protected.copy()
+        protected[[shortest_trace(data, kinds) for kinds in outcomes.values()]] = True
         forced &= all(kinds.sum() == 1 for kinds in outcomes.values())
         if set(outcomes) <= set(names):  # its trace is kept, and yet the chain cannot get there
-            fix = _unknown(evidence)
+            fix = _unknown(data)
             break
         names += outcomes
-        evidence.protect(protected)
-        fix = solve(evidence, confidence)
+        data.protect(protected)
+        fix = solve(data, confidence)
     if not forced:  # the proofs are only about the traces that were chosen
         fix = replace(fix, fewest=first.fewest and len(fix.dropped) == len(first.dropped))
-        fix = _unknown(evidence) if fix.status == "infeasible" else fix
+        if fix.status == "infeasible":
+            fix = _unknown(data)
     note = (
         f"The repair may not make {in_words(names)} impossible, since it was seen to happen. "
         "keep_outcomes=False allows that."
@@ -101,45 +117,42 @@ def _keeping_outcomes(evidence: TraceCounts, confidence: float | None) -> DataRe
     return replace(fix, _notes=(*fix._notes, note)) if names else fix
 
 
-def _confident(evidence: TraceCounts, confidence: float) -> DataRepair:
-    needs = evidence.needs
-    fix = with_confidence(lambda aims: _smallest(evidence.aiming_at(aims)), needs, confidence)
+def _confident(data: TraceCounts, confidence: float) -> DataRepair:
+    fix = with_confidence(
+        lambda targets: _smallest(data.with_requirements(targets)), data.requirements, confidence
+    )
     if fix is None:
-        return replace(_unknown(evidence), confidence=confidence)
+        return replace(_unknown(data), confidence=confidence)
     return replace(fix, fewest=False) if fix.dropped else fix
 
 
-def _unknown(evidence: TraceCounts) -> DataRepair:
-    outcomes = tuple(map(Outcome.of, evidence.answers(evidence.chain)))
-    return DataRepair("unknown", outcomes, traces=len(evidence.kind_of), learned=evidence.chain)
+def _unknown(data: TraceCounts) -> DataRepair:
+    outcomes = tuple(map(Outcome.of, data.answers(data.chain)))
+    return DataRepair("unknown", outcomes, traces=len(data.kind_of), learned=data.chain)
 
 
-def _smallest(evidence: TraceCounts) -> DataRepair:
+def _smallest(data: TraceCounts) -> DataRepair:
     """The fewest traces to drop, judged by the learned probabilities alone."""
-    needs, learned, nothing = evidence.needs, evidence.chain, np.zeros(len(evidence.free))
-    before, fix = evidence.answers(learned), _unknown(evidence)
-    if all(answer.holds for answer in before) and (same := _weighting(evidence, before, nothing)):
-        fix = replace(fix, outcomes=same.outcomes, relaxed=same)
-        return replace(fix, status="satisfied", chain=learned, fewest=True)
+    before = data.answers(data.chain)
+    fix = _unknown(data)
+    if all(answer.holds for answer in before):
+        same = _relaxed_repair(data, before, np.zeros(len(data.copies)))
+        fix = replace(fix, outcomes=tuple(map(Outcome.of, before, before)), relaxed=same)
+        return replace(fix, status="satisfied", chain=data.chain, fewest=True)
 
-    found = [closed_form.as_share(evidence, need) for need in needs]
-    exact = [share for share in found if share]
-    drop, proved = closed_form.fewest(evidence, exact) if exact else (nothing, False)
-    if drop is None and proved and len(exact) < len(needs):
-        relaxed = None
-    elif len(exact) == len(needs) and (proved if drop is None else evidence.judge(drop)[1]):
-        relaxed = _cheapest(evidence, [closed_form.least_weighting(evidence, exact)], drop)
-    else:
-        relaxed, drop, proved = _search(evidence, drop if proved else None)
-
-    if relaxed is not None:
-        fix = replace(fix, relaxed=_weighting(evidence, before, relaxed))
+    ratios = {it: ratio for it in data.requirements if (ratio := closed_form.as_ratio(data, it))}
+    (drop, proved), relaxed = _optimise(data, list(ratios.values()))
+    d = _cheapest(data, relaxed, drop)
+    if d is not None:
+        fix = replace(fix, relaxed=_relaxed_repair(data, before, d))
+    if drop is None and proved:
+        fix = replace(fix, status="infeasible", outcomes=_with_limit(data, fix.outcomes, ratios))
+        some_stop_early = data.undecided[data.kinds.ends].any()
+        return replace(fix, _notes=(DEADLOCK_NOTE,)) if some_stop_early else fix
     if drop is None:
-        if not proved:
-            return fix
-        fix = replace(fix, status="infeasible", outcomes=_limited(evidence, fix, found))
-        return replace(fix, _notes=(STRANDING,) * bool(evidence.undecided[evidence.ends].any()))
-    after = evidence.answers(chain := evidence.learn(drop))
+        return fix
+    chain = data.learn(drop)
+    after = data.answers(chain)
     if not all(answer.holds for answer in after):
         return fix
     return replace(
@@ -147,90 +160,102 @@ def _smallest(evidence: TraceCounts) -> DataRepair:
         status="repaired",
         outcomes=tuple(map(Outcome.of, before, after)),
         chain=chain,
-        dropped=tuple(evidence.positions(drop).tolist()),
+        dropped=tuple(data.positions(drop).tolist()),
         fewest=bool(proved),
-        _census=Census.of(evidence, drop),
+        _counts=KindCounts.of(data, drop),
     )
 
 
-def _search(
-    evidence: TraceCounts, floor: Vector | None
-) -> tuple[Vector | None, Vector | None, bool]:
-    """The relaxed answer, the whole one, and whether it is proved that there is no smaller.
+def _optimise(
+    data: TraceCounts, ratios: list[CountRatio]
+) -> tuple[SearchResult, list[Vector | None]]:
+    """The fewest whole traces, and some solutions of the relaxation.
 
-    `floor` is a choice that no repair can be smaller than, if one is known.
+    `ratios` has the closed forms of those bounds that have one.
     """
-    free, small = evidence.free, len(evidence.free) <= MAX_KINDS
-    quick = evidence.size < WORK / 100
-    least = 1 if floor is None else max(floor.sum(), 1)
-    relaxed = lighten(evidence, np.zeros(len(free)), power=2, work=WORK / 2)
-    if relaxed is None and Branching(evidence).fewest(None, work=0)[1]:
-        return None, None, True
+    at_least = 1.0  # no repair drops fewer
+    if ratios:
+        drop, proved = found = closed_form.fewest(data, ratios)
+        solved = proved if drop is None else data.evaluate(drop).is_repair
+        if solved and len(ratios) == len(data.requirements):
+            return found, [closed_form.relaxed(data, ratios)]
+        if proved and drop is None:  # those bounds alone cannot be met
+            return found, []
+        if proved and drop is not None:
+            at_least = max(drop.sum(), 1)
 
-    search = Dropping(evidence)
+    relaxed = relax(data, np.zeros(len(data.copies)), power=2, work=WORK / 2)
+    if relaxed is None and BranchAndBound(data).fewest(None, work=0).proved:
+        return SearchResult(None, proved=True), []
+    found = _search(data, relaxed, at_least)
+    if found.drop is None or not (relaxed is None or _is_small(data)):
+        return found, [relaxed]
+    # The relaxation can have several local minima, and the whole traces may lie near a better one.
+    start = found.drop / data.droppable.clip(1)
+    return found, [relaxed, relax(data, start, power=2, work=WORK / 4)]
+
+
+def _search(data: TraceCounts, relaxed: Vector | None, at_least: float) -> SearchResult:
+    """Round the relaxed solution, and then try to prove that no fewer would do, or to do better."""
+    search = GreedySearch(data)
     if relaxed is not None:
-        nearly_whole = lighten(evidence, relaxed, power=1, work=WORK)
-        search.start_from(free * (relaxed if nearly_whole is None else nearly_whole), WORK)
-    if floor is not None and search.fewest > least:
-        search.start_from(floor, WORK / 4)
+        nearly_whole = relax(data, relaxed, power=1, work=WORK)
+        search.start_from(
+            data.droppable * (relaxed if nearly_whole is None else nearly_whole), WORK
+        )
     if search.best is None:
-        search.start_from(np.zeros(len(free)), WORK / 2)
-    if search.best is None:
-        search.start_from(search.barred(), WORK / 2)
-    drop, proved = search.best, search.fewest <= least
-    if small and not proved:
-        drop, proved = Branching(evidence).fewest(drop, 3 * WORK)
-    if not proved and (drop is None or quick):
-        if drop is not None:
-            search.offer(drop)
-        search.explore(WORK)
-        drop, proved = search.best, search.fewest <= least
+        search.start_from(all_offenders(data), WORK / 2)
+    proved = search.fewest <= at_least
+    if not proved and len(data.copies) <= MAX_KINDS:
+        search.best, proved = BranchAndBound(data).fewest(search.best, 3 * WORK)
+    if not proved and (search.best is None or _is_small(data)):
+        search.restart(WORK)
+    return SearchResult(search.best, proved or search.fewest <= at_least)
 
-    # The relaxed problem can have several valleys. Where there is time, try some of the others.
-    starts, found, stop = np.random.default_rng(0), [relaxed], evidence.work + WORK / 4
-    if drop is not None and (relaxed is None or quick):
-        found.append(lighten(evidence, drop / free.clip(1), power=2, work=WORK / 4))
-    while quick and evidence.work < stop and len(found) < 6:
-        found.append(lighten(evidence, starts.beta(0.3, 0.3, len(free)), power=2, work=WORK / 8))
-    return _cheapest(evidence, found, drop), drop, proved
+
+def _is_small(data: TraceCounts) -> bool:
+    return RESTART_CHECKS * data.check_work < WORK
 
 
 def _cheapest(
-    evidence: TraceCounts, found: Sequence[Vector | None], drop: Vector | None
+    data: TraceCounts, relaxed: list[Vector | None], drop: Vector | None
 ) -> Vector | None:
-    """The cheapest shares that are a repair. A weight of nearly nothing is tried as nothing."""
-    free = evidence.free
-    choices = [
-        np.where(it > 1 - gap, 1, it) for it in found if it is not None for gap in (1e-8, 0, 1e-2)
-    ]
-    choices += [] if drop is None else [drop / free.clip(1)]
-    choices.sort(key=lambda it: np.float32(free @ np.where(it > 1 - 1e-8, 1, it) ** 2))
-    return next((it for it in choices if evidence.judge(free * it)[1]), None)
+    """Of the relaxed solutions and the whole one, the cheapest fractions that are a repair."""
+
+    def rounded(d: Vector) -> Vector:
+        return np.where(d > ALMOST_ALL, 1, d)
+
+    choices = [choice for d in relaxed if d is not None for choice in (rounded(d), d)]
+    if drop is not None:
+        choices.append(drop / data.droppable.clip(1))
+    choices.sort(key=lambda d: data.droppable @ rounded(d) ** 2)
+    return next((d for d in choices if data.evaluate(data.droppable * d).is_repair), None)
 
 
-def _weighting(evidence: TraceCounts, before: list[Answer], d: Vector) -> Weighting | None:
-    drop = evidence.free * d
-    after = evidence.answers(chain := evidence.learn(drop))
+def _relaxed_repair(data: TraceCounts, before: list[Answer], d: Vector) -> RelaxedRepair | None:
+    drop = data.droppable * d
+    chain = data.learn(drop)
+    after = data.answers(chain)
     if not all(answer.holds for answer in after):
         return None
-    weights = arguments.read_only(np.where(evidence.protected, 1, 1 - d[evidence.kind_of]))
+    weights = arguments.read_only(np.where(data.protected, 1, 1 - d[data.kind_of]))
     outcomes = tuple(map(Outcome.of, before, after))
-    return Weighting(weights, float(drop @ d), chain, outcomes, Census.of(evidence, drop))
+    return RelaxedRepair(weights, float(drop @ d), chain, outcomes, KindCounts.of(data, drop))
 
 
-def _limited(
-    evidence: TraceCounts, fix: DataRepair, found: list[closed_form.Share | None]
+def _with_limit(
+    data: TraceCounts, outcomes: tuple[Outcome, ...], ratios: Mapping[Requirement, CountRatio]
 ) -> tuple[Outcome, ...]:
     """The outcomes, with a limit for the first bound that is out of reach by itself."""
-    for need, outcome, share in zip(evidence.needs, fix.outcomes, found, strict=True):
+    for requirement, outcome in zip(data.requirements, outcomes, strict=True):
         if outcome.held:
             continue
-        if share:
-            limit = share.furthest(evidence)
+        if requirement in ratios:
+            limit = ratios[requirement].limit(data)
         else:
-            limit = Branching(evidence).limit(need, WORK * (len(evidence.free) <= MAX_KINDS))
-        spare = need.direction * (limit - need.bound.threshold)
-        if len(found) == 1 or spare < 0 or (spare == 0 and "=" not in need.bound.relation):
-            limit = need.bound.threshold if spare > 0 else limit  # that much is proved already
-            return tuple(replace(it, limit=limit) if it is outcome else it for it in fix.outcomes)
-    return fix.outcomes
+            limit = BranchAndBound(data).limit(requirement, WORK)
+        slack = requirement.direction * (limit - requirement.bound.threshold)
+        if len(outcomes) == 1 or slack < 0 or (slack == 0 and requirement.is_strict):
+            limit = requirement.bound.threshold if slack > 0 else limit  # that is proved already
+            return tuple(replace(it, limit=limit) if it is outcome else it for it in outcomes)
+    return outcomes

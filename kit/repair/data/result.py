@@ -16,22 +16,25 @@ from kit.dtmc.traces import Trace, Traces
 from kit.errors import listing
 from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.data.counts import TraceCounts
-from kit.repair.outcomes import UNPROVEN, Outcome, Outcomes
+from kit.repair.outcomes import Outcome, Outcomes
 from kit.repair.report import Report, ReportTable
 
 SHOWN = 8  # rows of a table
+SHOWN_STATES = 5  # of those that set the dropped traces apart
+ROUNDING = 1e-15  # a probability that differs by no more has not changed
+TIE_DIGITS = 14  # changes that agree to so many places are listed in the order of the states
 
 
-def route(trace: Trace, most: int = 12) -> str:
+def format_trace(trace: Trace, most: int = 12) -> str:
     """A trace in a line of text, with its middle left out if it has over `most` states.
 
-    >>> route(("a", "b")), route(tuple(range(9)), most=5)
+    >>> format_trace(("a", "b")), format_trace(tuple(range(9)), most=5)
     ('a → b', '0 → 1 → … → 7 → 8')
     """
-    half = max((most - 1) // 2, 1)
-    return " → ".join(
-        map(str, trace if len(trace) <= most else [*trace[:half], "…", *trace[-half:]])
-    )
+    if len(trace) > most:
+        half = max((most - 1) // 2, 1)
+        trace = (*trace[:half], "…", *trace[-half:])
+    return " → ".join(map(str, trace))
 
 
 def in_words(outcomes: Iterable[str]) -> str:
@@ -44,7 +47,7 @@ def erasure_note(outcomes: Iterable[str]) -> str:
     return f"This makes {in_words(outcomes)} impossible, although it was seen to happen."
 
 
-def moves(
+def largest_changes(
     old: MarkovChain, new: MarkovChain | None, most: int | None = None
 ) -> Iterator[tuple[tuple[State, State], float, float]]:
     """The transitions that changed, with both their probabilities. The largest change is first.
@@ -53,27 +56,28 @@ def moves(
     """
     if new is None:
         return
-    states, P, Q = new.states, old.space.matrix, new.space.matrix
-    known = np.ones(len(states), dtype=bool)
+    P, Q = old.space.matrix, new.space.matrix
+    known = np.ones(len(new.states), dtype=bool)
     known[[new.number(state) for state in new.unobserved]] = False
     Z = (Q - P).tocoo()
-    moved = np.flatnonzero(known[Z.row] & (abs(Z.data) > 1e-15))
-    if len(moved := moved[np.argsort(-abs(Z.data[moved]).round(14), kind="stable")[:most]]):
+    moved = np.flatnonzero(known[Z.row] & (abs(Z.data) > ROUNDING))
+    moved = moved[np.argsort(-abs(Z.data[moved]).round(TIE_DIGITS), kind="stable")[:most]]
+    if len(moved):
         rows, columns = Z.row[moved], Z.col[moved]
-        pairs = ((states[s], states[t]) for s, t in zip(rows, columns, strict=True))
+        pairs = ((new.states[s], new.states[t]) for s, t in zip(rows, columns, strict=True))
         yield from zip(pairs, P[rows, columns].tolist(), Q[rows, columns].tolist(), strict=True)
 
 
-def moves_table(old: MarkovChain, new: MarkovChain) -> ReportTable:
+def changes_table(old: MarkovChain, new: MarkovChain) -> ReportTable:
     rows = [
-        [route(pair), f"{p:.4g}", f"{q:.4g}", f"{q - p:+.4g}"]
-        for pair, p, q in moves(old, new, SHOWN)
+        [format_trace(pair), f"{p:.4g}", f"{q:.4g}", f"{q - p:+.4g}"]
+        for pair, p, q in largest_changes(old, new, SHOWN)
     ]
     return ReportTable("Where the chain moved most", ["Step", "Before", "After", "Change"], rows)
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class KindCounts:
     """For each kind of trace, how many there are, how many are protected and how many go."""
 
     kinds: Traces
@@ -82,20 +86,20 @@ class Census:
     drop: Vector
 
     @classmethod
-    def of(cls, evidence: TraceCounts, drop: Vector) -> Self:
-        return cls(evidence.kinds, evidence.copies, evidence.copies - evidence.free, drop)
+    def of(cls, data: TraceCounts, drop: Vector) -> Self:
+        return cls(data.kinds, data.copies, data.copies - data.droppable, drop)
 
-    def table(self, caption: str, title: str, figures: Vector) -> ReportTable:
-        """The kinds that lose most, with one figure for each."""
+    def table(self, caption: str, title: str, values: Vector) -> ReportTable:
+        """The kinds that lose most, with one number for each."""
         touched = np.flatnonzero(self.drop)
         first = touched[np.argsort(-self.drop[touched], kind="stable")[:SHOWN]]
         if len(touched) > SHOWN:
             caption += f" (the first {SHOWN} of {len(touched):,} kinds)"
-        columns = {"Traces": self.copies, "Protected": self.protected, title: figures}
+        columns = {"Traces": self.copies, "Protected": self.protected, title: values}
         if not self.protected.any():
             del columns["Protected"]
         rows = [
-            [route(self.kinds[k]), *(f"{column[k]:,.10g}" for column in columns.values())]
+            [format_trace(self.kinds[k]), *(f"{column[k]:,.10g}" for column in columns.values())]
             for k in first
         ]
         return ReportTable(caption, ["Kind of trace", *columns], rows)
@@ -107,7 +111,7 @@ class Census:
         visited = sparse.csr_array(marks)
         visited.sum_duplicates()
         gone, kept = (n @ visited / n.sum() for n in (self.drop, self.copies - self.drop))
-        first = np.argsort(-abs(gone - kept), kind="stable")[:5]
+        first = np.argsort(-abs(gone - kept), kind="stable")[:SHOWN_STATES]
         rows = [[str(kinds.states[s]), f"{gone[s]:.1%}", f"{kept[s]:.1%}"] for s in first]
         return ReportTable(
             "What sets them apart", ["Visits", "Of the dropped", "Of the kept"], rows
@@ -115,77 +119,99 @@ class Census:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Weighting(Report):
-    """The relaxed repair. Trace i counts `weights[i]` = 1 − dᵢ times, and `cost` is Σ dᵢ²."""
+class RelaxedRepair(Report):
+    """The solution of the relaxed problem, in which a trace may count for a fraction.
+
+    Attributes:
+        weights: The weight 1 − dᵢ of each trace.
+        cost: Σ dᵢ², over all the traces.
+        chain: The chain that is learned from the weighted traces. It meets every bound.
+        outcomes: What became of each bound.
+    """
 
     weights: NDArray[np.float64]
     cost: float
     chain: MarkovChain
     outcomes: tuple[Outcome, ...]
-    _census: Census
+    _counts: KindCounts
 
     def _parts(self) -> Iterator[object]:
-        census = self._census
-        start = (
+        outcomes = "\n".join(map(repr, self.outcomes))
+        if not self.cost:
+            yield outcomes
+            return
+        counts = self._counts
+        yield (
             f"Repaired by weights, at a cost of {self.cost:.6g}. "
-            f"They take away {census.drop.sum():,.6g} traces' worth."
+            f"They take away {counts.drop.sum():,.6g} traces' worth.\n{outcomes}"
         )
-        yield "\n".join([start] * bool(self.cost) + [*map(repr, self.outcomes)])
-        if self.cost:
-            weights = 1 - census.drop / (census.copies - census.protected).clip(1)
-            yield census.table("Traces that count for less", "Weight", weights.round(4))
+        weights = 1 - counts.drop / (counts.copies - counts.protected).clip(1)
+        yield counts.table("Traces that count for less", "Weight", weights.round(4))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DataRepair(Outcomes, Report):
-    """What `repair_data` found. `chain` meets the property; it is None if none was found."""
+    """What `repair_data` found. Showing it gives a report.
+
+    Attributes:
+        status: "satisfied", "repaired", "infeasible" (which is proved) or "unknown".
+        outcomes: What became of each bound.
+        chain: The chain learned from the kept traces, or None if no choice met every bound.
+        confidence: The level at which the confidence intervals had to meet the bounds, if any.
+        traces: The number of traces that were given.
+        learned: The chain learned from all of them.
+        relaxed: The best fractional weights for the traces, or None if none were found.
+        dropped: The positions of the dropped traces, among those given.
+        fewest: Whether it is proved that no fewer traces would do.
+        erased: The outcomes that were observed, and that are impossible in `chain`.
+
+    >>> from kit import repair
+    >>> traces = [["send", "done"]] * 6 + [["send", "lost"]] * 4
+    >>> fix = repair.repair_data(traces, 'P>=0.75 [F "ok"]', labels={"ok": ["done"]})
+    >>> fix.before, fix.after, dict(fix.kinds), fix.fewest
+    (0.6, 0.75, {('send', 'lost'): 2}, True)
+    """
 
     traces: int
-    learned: MarkovChain  # from all the traces
-    relaxed: Weighting | None = None
-    dropped: tuple[int, ...] = ()  # positions in the traces as given
-    fewest: bool = False  # whether it is proved that no fewer traces would do
-    erased: tuple[str, ...] = ()  # the outcomes that were seen, and are impossible in `chain`
-    _census: Census | None = None
+    learned: MarkovChain
+    relaxed: RelaxedRepair | None = None
+    dropped: tuple[int, ...] = ()
+    fewest: bool = False
+    erased: tuple[str, ...] = ()
+    _counts: KindCounts | None = None
     _notes: tuple[str, ...] = ()
 
     @cached_property
     def kinds(self) -> Mapping[Trace, int]:
         """How many traces of each kind were dropped."""
-        if (census := self._census) is None:
+        if (counts := self._counts) is None:
             return {}
-        touched = np.flatnonzero(census.drop)
-        return MappingProxyType({census.kinds[k]: int(census.drop[k]) for k in touched})
+        touched = np.flatnonzero(counts.drop)
+        return MappingProxyType({counts.kinds[k]: int(counts.drop[k]) for k in touched})
 
     @cached_property
     def changes(self) -> Mapping[tuple[State, State], float]:
         """The change in each transition's probability, the largest first."""
         return MappingProxyType(
-            {pair: new - old for pair, old, new in moves(self.learned, self.chain)}
+            {pair: new - old for pair, old, new in largest_changes(self.learned, self.chain)}
         )
 
     @property
     def epsilon(self) -> float:
         """The largest change to any one transition."""
-        return next((abs(new - old) for _, old, new in moves(self.learned, self.chain, 1)), 0.0)
+        return next(
+            (abs(new - old) for _, old, new in largest_changes(self.learned, self.chain, 1)), 0.0
+        )
 
     @property
     def summary(self) -> str:
         """The verdict in a few lines, without the tables."""
-        lines = self._lines(self.checks or self._checks_on(self.learned))
+        lines = self._verdict(self.checks or self._checks_on(self.learned))
         if self.status == "repaired":
             claim = "No fewer would do." if self.fewest else "It is not proved to be the fewest."
             dropped = f"{len(self.dropped):,} of {self.traces:,}"
             lines.insert(0, f"Repaired by dropping {dropped} traces. {claim}")
             lines.append("The kept traces speak for the system only if the rest were faulty.")
-        elif self.status == "unknown" and self.chain:
-            lines.insert(0, UNPROVEN)
-        elif self.status == "unknown":
-            lines.insert(
-                0, f"No traces to drop were found{self._aim}, nor a proof that there are none."
-            )
-        elif self.status == "infeasible" and self.limit is None:
-            lines.insert(0, "These bounds are infeasible together: no choice of traces meets all.")
         if self.erased:
             lines.append(erasure_note(self.erased))
         if self.relaxed and not self.chain:
@@ -194,12 +220,12 @@ class DataRepair(Outcomes, Report):
 
     def _parts(self) -> Iterator[object]:
         yield self.summary
-        if self.chain is None or (census := self._census) is None:
+        if self.chain is None or (counts := self._counts) is None:
             return
-        yield census.table("What was dropped", "Dropped", census.drop)
-        if np.count_nonzero(census.drop) > SHOWN:
-            yield census.in_common()
-        yield moves_table(self.learned, self.chain)
+        yield counts.table("What was dropped", "Dropped", counts.drop)
+        if np.count_nonzero(counts.drop) > SHOWN:
+            yield counts.in_common()
+        yield changes_table(self.learned, self.chain)
         known = set(self.learned.unobserved)
         if lost := [state for state in self.chain.unobserved if state not in known]:
             yield (

@@ -1,11 +1,12 @@
-"""Active sampling: spending runs where the probability may be on either side of a threshold.
+"""Active learning of a level set, by uncertainty sampling: runs go where a threshold may be.
 
 A first round covers the ranges evenly. Each later one fits a surface to the counts so far, and
-draws its points with weights that follow the chance that the surface has them on the wrong side:
+draws its points with weights that follow the probability that the surface has them on the wrong
+side:
 
     Φ(−|m − Φ⁻¹(threshold)| / √v),   where g has the mean m and the variance v.
 
-Drawing, rather than taking the most doubtful points, spreads a round along the whole boundary.
+Drawing, rather than taking the most uncertain points, spreads a round along the whole boundary.
 """
 
 from collections.abc import Mapping
@@ -24,7 +25,9 @@ from kit.smoothed.surface import METHODS, Surface, fit
 from kit.smoothed.sweeps.sampling import ranges_for, sample_at
 
 CANDIDATES = 32  # for each point that is chosen
-CAUTION = 1.5  # the weights take the surface to be this many times less sure than it says
+FEWEST_CANDIDATES = 2048  # so that even a small round can find a narrow boundary
+TINY = 1e-12  # keeps a variance of 0 from dividing by 0
+SD_INFLATION = 1.5  # the weights take the surface to be this many times less sure than it says
 MAX_POINTS = 100_000
 
 
@@ -43,15 +46,37 @@ def sample_actively(
     rng: arguments.Seed = None,
     threads: int | None = None,
 ) -> Dataset:
-    """Like `sample`, but with most of the `points` near where the probability is `threshold`.
+    """Simulate like `sample`, but put most points near where the probability is `threshold`.
 
-    The points are shared equally among the `rounds`, and come back in the order of simulation.
-    `runs` is the average at a point, and `method` is the learner that guides the rounds. A surface
-    fitted to the result is sharp near the threshold, at the price of being vaguer elsewhere.
+    A surface fitted to the result is sharp near the threshold, and vaguer elsewhere.
+
+    Args:
+        model: The reaction network to simulate.
+        formula: The STL formula that each run is checked against.
+        threshold: The probability whose contour is wanted, above 0 and below 1.
+        ranges: A pair (low, high), or a `range`, for each parameter to vary.
+        points: The total number of points, which are shared equally among the rounds.
+        runs: The average number of runs at a point. Later rounds get more than earlier ones.
+        rounds: The number of rounds. The first covers the ranges evenly.
+        method: The learner that guides the later rounds, as in `fit`.
+        parameters: Other values for some of the parameters that are not varied.
+        horizon: The time at which to stop a run, for a formula with an unbounded interval.
+        rng: A seed or a numpy Generator. By default each call draws afresh.
+        threads: The number of threads that simulate. By default it is one for each core.
+
+    Returns:
+        The counts at all the points, in the order in which they were simulated.
+
+    >>> from kit import ctmc, smoothed
+    >>> model, gone = ctmc.parse("X -> ; k * X; X = 1; k = 0.2"), "F[0,1] X == 0"
+    >>> data = sample_actively(model, gone, 0.5, ranges={"k": (0, 2)}, points=40, rounds=2, rng=1)
+    >>> round(float(np.median(data.points[20:])), 1)  # 1 − exp(−k) is 0.5 at k = 0.69
+    0.7
     """
     threshold = arguments.level(threshold, "threshold")
     ranges = ranges_for(ranges, model, formula, parameters)
-    points, rounds = arguments.count(points, "points"), arguments.count(rounds, "rounds")
+    points = arguments.count(points, "points")
+    rounds = arguments.count(rounds, "rounds")
     runs = arguments.count(runs, "runs")
     if points < rounds:
         raise ArgumentError(f"{points} points cannot fill {rounds} rounds. Ask for more points.")
@@ -61,27 +86,28 @@ def sample_actively(
             "Ask for fewer, with more runs at each."
         )
     arguments.choice(method, "method", METHODS)
-    box, generator = Box(ranges), arguments.generator(rng)
+    box = Box(ranges)
+    generator = arguments.generator(rng)
     data = None
-    for count, effort in _schedule(points, runs, rounds):
+    for count, runs_each in _schedule(points, runs, rounds):
         if data is None:
             x = box.design("sobol", count, generator)
         else:
-            candidates = box.design("sobol", max(CANDIDATES * count, 2048), generator)
+            candidates = box.design("sobol", max(CANDIDATES * count, FEWEST_CANDIDATES), generator)
             surface = fit(data, method=method, rng=generator)
-            x = _doubtful(surface, threshold, candidates, count, generator)
+            x = _draw_uncertain(surface, threshold, candidates, count, generator)
         more = sample_at(
             model,
             formula,
             list(ranges),
             x,
-            runs=effort,
+            runs=runs_each,
             parameters=parameters,
             horizon=horizon,
             rng=generator,
             threads=threads,
         )
-        data = data + more if data else Dataset(more.names, x, more.successes, effort, ranges)
+        data = data + more if data else Dataset(more.names, x, more.successes, runs_each, ranges)
     assert data is not None
     return data
 
@@ -92,16 +118,16 @@ def _schedule(points: int, runs: int, rounds: int) -> list[tuple[int, int]]:
     >>> _schedule(300, 50, 3)
     [(100, 26), (100, 50), (100, 74)]
     """
-    tilts = (2 * np.arange(rounds) + 1 - rounds) / (rounds + 1)
+    slopes = (2 * np.arange(rounds) + 1 - rounds) / (rounds + 1)
     counts = map(len, np.array_split(range(points), rounds))
-    return [(n, runs + round((runs - 1) * tilt)) for n, tilt in zip(counts, tilts, strict=True)]
+    return [(n, runs + round((runs - 1) * slope)) for n, slope in zip(counts, slopes, strict=True)]
 
 
-def _doubtful(
+def _draw_uncertain(
     surface: Surface, threshold: float, candidates: Array, count: int, rng: np.random.Generator
 ) -> Array:
     """Draw `count` different candidates by their weights, which may be too small for a float."""
     m, v = surface.latent(candidates)
-    log_weights = log_ndtr(-abs(m - ndtri(threshold)) / (CAUTION * np.sqrt(v) + 1e-12))
+    log_weights = log_ndtr(-abs(m - ndtri(threshold)) / (SD_INFLATION * np.sqrt(v) + TINY))
     # The largest of log weight + Gumbel noise is a draw in proportion to the weights.
     return candidates[np.argsort(log_weights + rng.gumbel(size=len(m)))[-count:]]

@@ -34,21 +34,43 @@ from kit.smoothed.ranges import Array
 from kit.smoothed.surface import Surface
 from kit.smoothed.sweeps.designs import unit_design
 from kit.smoothed.sweeps.sampling import MAX_POINTS, ranges_for, sample_at
-from kit.smoothed.synthesis.requirement import fresh, require_surface
+from kit.smoothed.synthesis.requirement import independent_generator, require_surface
 
 FEWEST_RUNS, MOST_RUNS = 200, 20_000  # at a point, unless the user says
+# By default there are this many times the fewest points that can give the guarantee. With the
+# fewest, the bound is the very largest score, which is needlessly high.
+POINTS_FACTOR = 4
+FEWEST_POINTS = 200
+SURVEY = 512  # points at which the surface's own variance is averaged
+ONE_SD = 0.68  # the level of an interval that reaches one standard deviation either way
+TINY = 1e-300  # keeps a variance of 0 from dividing by 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certificate:
     """With `confidence`, the surface is within `error` of the truth on `level` of its ranges.
 
-    The points of `data` must have been drawn independently and evenly over those ranges, and have
-    played no part in the fit. `certify` sees to that.
+    `certify` makes one by simulating. Make one yourself for counts from another simulator.
 
-    By volume, the low decades of a wide range are next to nothing. So `by_decade` holds more
-    points, drawn evenly in the logarithms of such ranges, and `error` is a bound by that
-    measure too.
+    Attributes:
+        surface: The surface whose error is bounded.
+        data: Counts at points that were drawn independently and uniformly over the surface's
+            ranges, and that played no part in the fit.
+        level: The share of the ranges on which the bound is to hold.
+        confidence: The probability, over the draw of `data`, that it does.
+        by_decade: More counts, at points drawn uniformly in the logarithm of each range that spans
+            decades. By volume, the low decades are next to nothing, so `error` is then a bound by
+            both measures.
+
+    >>> from kit import ctmc, smoothed
+    >>> model, gone = ctmc.parse("X -> ; k * X; X = 1; k = 0.2"), "F[0,1] X == 0"
+    >>> data = smoothed.sample(model, gone, ranges={"k": (0, 2)}, points=40, runs=200, rng=1)
+    >>> surface = smoothed.fit(data, rng=1)
+    >>> rng = np.random.default_rng(2)
+    >>> k = rng.uniform(0, 2, (200, 1))
+    >>> counts = Dataset(["k"], k, rng.binomial(2000, 1 - np.exp(-k[:, 0])), 2000)
+    >>> Certificate(surface, counts).error < 0.06
+    True
     """
 
     surface: Surface
@@ -73,18 +95,17 @@ class Certificate:
 
     @cached_property
     def scores(self) -> Array:
-        """The score at each point of `data`."""
+        """The conformity score |prediction − k / m| + 1 / m at each point of `data`."""
         return arguments.read_only(self._scores(self.data))
 
     @cached_property
     def error(self) -> float:
-        bound = self._bound(self.scores)
-        if self.by_decade is not None:
-            bound = max(bound, self._bound(self._scores(self.by_decade)))
-        return min(bound, 1.0)
+        """The certified bound on the distance from the surface's mean to the true probability."""
+        bounds = [self._quantile(self._scores(data)) for data in self._samples]
+        return min(max(bounds), 1.0)
 
-    def _bound(self, scores: Array) -> float:
-        above = spared(len(scores), self.level, self.confidence)
+    def _quantile(self, scores: Array) -> float:
+        above = allowed_exceedances(len(scores), self.level, self.confidence)
         return float(np.sort(scores)[-1 - above])
 
     @property
@@ -95,6 +116,7 @@ class Certificate:
         return abs(self.surface.predict(data.points).mean - data.frequencies) + 1 / data.runs
 
     def __repr__(self) -> str:
+        # The error is shown to two digits, and rounded up so that the statement stays true.
         last_digit = 10.0 ** (math.floor(math.log10(self.error)) - 1)
         rounded_up = math.ceil(self.error / last_digit) * last_digit
         runs = sum(data.runs.sum() for data in self._samples)
@@ -121,27 +143,54 @@ def certify(
     rng: arguments.Seed = None,
     threads: int | None = None,
 ) -> Certificate:
-    """Bound the distance from the surface's mean to the true probability, by fresh simulations.
+    """Bound the distance from a surface's mean to the true probability, by fresh simulations.
 
-    The bound holds for any `points` and `runs`, and more of either tightens it. By default there
-    are enough runs to make their noise about as small as the error that the surface owns up to.
+    The bound holds for any `points` and `runs`, and more of either tightens it.
+
+    Args:
+        surface: A surface from `fit`.
+        model: The reaction network that it was sampled from.
+        formula: The STL formula that it was sampled with.
+        level: The share of the ranges on which the bound is to hold.
+        confidence: The probability, over the fresh runs, that it does.
+        points: The number of random points. By default it is four times the fewest that can give
+            the guarantee, and at least 200.
+        runs: The number of runs at each. By default their noise is about as small as the
+            surface's own stated uncertainty.
+        parameters: The values that `sample` was given for parameters that are not varied.
+        horizon: The time at which to stop a run, for a formula with an unbounded interval.
+        rng: A seed or a numpy Generator. By default each call draws afresh.
+        threads: The number of threads that simulate. By default it is one for each core.
+
+    Returns:
+        A certificate, whose `error` is the bound.
+
+    >>> from kit import ctmc, smoothed
+    >>> model, gone = ctmc.parse("X -> ; k * X; X = 1; k = 0.2"), "F[0,1] X == 0"
+    >>> data = smoothed.sample(model, gone, ranges={"k": (0, 2)}, points=40, runs=200, rng=1)
+    >>> surface = smoothed.fit(data, rng=1)
+    >>> certificate = certify(surface, model, gone, rng=2)
+    >>> len(certificate.data), certificate.error < 0.1
+    (476, True)
     """
-    names, own = require_surface(surface).data.names, surface.data.ranges
+    own = require_surface(surface).data.ranges
+    names = surface.data.names
     # Counts from elsewhere do not say which parameters stand for counts, but the model does.
     sides = ranges_for(own, model, formula, parameters)
     counts = {name: side for name, side in sides.items() if side.step and side.jumps == "none"}
     box = Box({**own, **counts})
     if points is None:
-        points = max(4 * _fewest_points(level, confidence), 200)
-    spared(points := arguments.count(points, "points"), level, confidence)
+        points = max(POINTS_FACTOR * _fewest_points(level, confidence), FEWEST_POINTS)
+    points = arguments.count(points, "points")
+    allowed_exceedances(points, level, confidence)  # refuses too few, before any is simulated
     if points > MAX_POINTS:
         raise LimitError(
             f"{points:,} points is past the limit of {MAX_POINTS:,}. "
             "Ask for fewer, or for a lower level."
         )
-    generator = fresh(rng)
+    generator = independent_generator(rng)
     if runs is None:
-        survey = unit_design("sobol", 512, len(names), generator)
+        survey = unit_design("sobol", SURVEY, len(names), generator)
         runs = _matching_runs(surface, box.by_volume(survey))
     simulate = partial(
         sample_at,
@@ -154,18 +203,19 @@ def certify(
         rng=generator,
         threads=threads,
     )
-    data, by_decade = simulate(box.by_volume(generator.random((points, len(names))))), None
+    data = simulate(box.by_volume(generator.random((points, len(names)))))
+    by_decade = None
     if any(side.wide for side in box.sides):
         by_decade = simulate(box.by_decade(generator.random((points, len(names)))))
     return Certificate(surface, data, level, confidence, by_decade)
 
 
-def spared(points: int, level: float, confidence: float) -> int:
+def allowed_exceedances(points: int, level: float, confidence: float) -> int:
     """How many of the largest scores may be left above the bound.
 
     It is the largest j with P(Binomial(points, (1 − level) / 2) ≤ j) ≤ 1 − confidence.
 
-    >>> spared(119, 0.95, 0.95), spared(476, 0.95, 0.95)
+    >>> allowed_exceedances(119, 0.95, 0.95), allowed_exceedances(476, 0.95, 0.95)
     (0, 6)
     """
     if points < (fewest := _fewest_points(level, confidence)):
@@ -185,9 +235,9 @@ def _fewest_points(level: float, confidence: float) -> int:
 
 def _matching_runs(surface: Surface, x: Array) -> int:
     """The runs whose variance p(1 − p) / runs is, on average, the surface's own."""
-    guess = surface.predict(x, level=0.68)
+    guess = surface.predict(x, level=ONE_SD)
     variance = np.mean((guess.upper - guess.lower) ** 2) / 4
-    runs = np.mean(guess.mean * (1 - guess.mean)) / max(variance, 1e-300)
+    runs = np.mean(guess.mean * (1 - guess.mean)) / max(variance, TINY)
     return int(np.clip(round(runs, -2), FEWEST_RUNS, MOST_RUNS))
 
 

@@ -1,11 +1,12 @@
 """Parameter repair: the least change to a population model that makes a bound hold.
 
-The surface proposes and the simulator decides. Each proposal faces Wald's test on fresh runs, which
-passes an unsafe point with probability at most risk / tries. So the chance that any of the tries
-passes one is at most `risk`, however wrong the surface is.
+The surface proposes a point, and Wald's sequential probability ratio test (SPRT) judges it on fresh
+runs. Each test passes an unsafe point with probability at most risk / tries. So the probability
+that any of the tries passes one is at most `risk` (Bonferroni's correction), however wrong the
+surface is.
 
 No test can confirm a point right on the boundary, so a proposal aims a small margin inside it. The
-runs of each test also show how far out the surface is there, and the next aim allows for that.
+runs of each test also show how far out the surface is there, and the next proposal allows for that.
 """
 
 import math
@@ -26,11 +27,17 @@ from kit.smoothed.box import Box
 from kit.smoothed.ranges import Array, Range
 from kit.smoothed.surface import Surface
 from kit.smoothed.sweeps.sampling import ranges_for
-from kit.smoothed.synthesis.nearest_point import NearestPointSearch
+from kit.smoothed.synthesis.random_search import RandomSearch
 from kit.smoothed.synthesis.repair_result import ParameterRepair, Trial
-from kit.smoothed.synthesis.requirement import ProbabilityBound, fresh, require_surface
+from kit.smoothed.synthesis.requirement import (
+    ProbabilityBound,
+    independent_generator,
+    require_surface,
+)
 
-MISS = 0.02  # the chance that a test turns down a point which has the whole margin
+FALSE_REJECTION = 0.02  # the probability that a test rejects a point with the whole margin
+MARGIN_IN_SD = 0.02  # of one run's outcome, which makes a test equally long at any threshold
+SAME_POINT = 1e-6  # relative; a proposal as near as this to an earlier one is not tested again
 
 
 def nearest_safe(
@@ -51,18 +58,40 @@ def nearest_safe(
     rng: arguments.Seed = None,
     threads: int | None = None,
 ) -> ParameterRepair:
-    """Find the least change that makes a requirement such as "P>=0.9" hold, and confirm it.
+    """Find the least change to the parameters that makes a requirement hold, and confirm it.
 
-    The start is the model's values, with any in `parameters` replaced. The surface's parameters may
-    move within their ranges, and within `bounds`. A start outside `bounds` is moved even if it is
-    safe. The cost is the sum of the "squared" or the "absolute" changes, each as a share of its
-    range and times its entry in `weights`, or 1.
+    Args:
+        surface: A surface from `fit`. Its parameters may move within their ranges.
+        model: The reaction network that it was sampled from. Its values are the start.
+        formula: The STL formula that it was sampled with.
+        requirement: A bound on the formula's probability, such as "P>=0.9".
+        parameters: Values to use in place of the model's own.
+        bounds: A narrower range (low, high) for some parameters. A start outside them is moved
+            even if it is safe.
+        cost: Whether to sum the "squared" or the "absolute" changes, each as a share of its range.
+        weights: A factor in the cost for some parameters. The rest have 1.
+        risk: The most that the probability of returning an unsafe point may be.
+        margin: How far past the threshold q to aim: by default 0.02 √(q(1 − q)). Half the margin
+            takes four times the runs.
+        tries: The greatest number of tests, counting that of the start.
+        max_runs: The greatest number of runs in each test.
+        horizon: The time at which to stop a run, for a formula with an unbounded interval.
+        rng: A seed or a numpy Generator. By default each call draws afresh.
+        threads: The number of threads that simulate. By default it is one for each core.
 
-    The chance that an unsafe point is returned is at most `risk`. The repair aims `margin` past the
-    threshold q: by default 0.02 √(q(1 − q)). Half the margin takes four times the runs. There are
-    at most `tries` tests, counting that of the start, of at most `max_runs` runs each.
+    Returns:
+        The `status`, and the confirmed `parameters` with their `cost`.
+
+    >>> from kit import ctmc, smoothed
+    >>> model, gone = ctmc.parse("X -> ; k * X; X = 1; k = 0.2"), "F[0,1] X == 0"
+    >>> data = smoothed.sample(model, gone, ranges={"k": (0, 2)}, points=40, runs=200, rng=1)
+    >>> surface = smoothed.fit(data, rng=1)
+    >>> fix = nearest_safe(surface, model, gone, "P>=0.5", rng=2)
+    >>> fix.status, round(fix.parameters["k"], 1)  # 1 − exp(−k) is 0.5 at k = 0.69
+    ('repaired', 0.7)
     """
-    need, ranges = ProbabilityBound.read(requirement), require_surface(surface).data.ranges
+    bound = ProbabilityBound.read(requirement)
+    ranges = require_surface(surface).data.ranges
     require_network(model)
     given = arguments.parameters(parameters, '{"beta": 0.2}')
     values = model.values(given)
@@ -75,22 +104,25 @@ def nearest_safe(
     may_stay = all(low <= values[name] <= high for name, (low, high) in limits.items())
     start = np.array([values[name] for name in ranges])
     widths = [Range(*ends).unit for ends in ranges.values()]
-    price = Cost.read(list(ranges), start, cost, weights, scales=widths)
-    tries, margin = arguments.count(tries, "tries", least=2), _margin(need, margin)
+    distance = Cost.read(list(ranges), start, cost, weights, scales=widths)
+    tries = arguments.count(tries, "tries", least=2)
+    margin = _margin(bound, margin)
     if not 0 < arguments.number(risk, "risk") <= 0.5:
         raise ArgumentError(f"risk must be above 0 and at most 0.5, such as 0.01, not {risk!r}.")
 
     # The indifference region runs from the threshold to the margin, all on the safe side.
-    errors = (risk / tries, MISS)[:: need.sign]
-    generator = fresh(rng)
+    alpha, beta = risk / tries, FALSE_REJECTION
+    if bound.sign < 0:
+        alpha, beta = beta, alpha
+    generator = independent_generator(rng)
     test: Callable[..., statistical.Decision] = partial(
         statistical.sprt,
         model,
         formula,
-        need.threshold + need.sign * margin / 2,
+        bound.threshold + bound.sign * margin / 2,
         indifference=margin / 2,
-        alpha=errors[0],
-        beta=errors[1],
+        alpha=alpha,
+        beta=beta,
         max_runs=max_runs,
         horizon=horizon,
         rng=generator,
@@ -100,53 +132,61 @@ def nearest_safe(
     def attempt(x: Array) -> Trial:
         point = dict(zip(ranges, x.tolist(), strict=True))
         found = test(parameters=given | point)
-        confirmed = found.holds is (need.sign > 0)
-        return Trial(point, float(price(x)), found.successes, found.runs, confirmed)
+        confirmed = found.holds is (bound.sign > 0)
+        return Trial(point, float(distance(x)), found.successes, found.runs, confirmed)
 
-    trials = [attempt(price.start)]
+    trials = [attempt(distance.start)]
     if not (trials[0].confirmed and may_stay):
-        search = NearestPointSearch(surface, need.sign, box, price, generator)
-        trials += _close_in(search, attempt, need, margin, trials[0], tries - 1)
-    return ParameterRepair(str(need), risk, tuple(trials), given, may_stay)
+        search = RandomSearch(surface, bound.sign, box, distance, generator)
+        trials += _propose_and_test(search, attempt, bound, margin, trials[0], tries - 1)
+    return ParameterRepair(str(bound), risk, tuple(trials), given, may_stay)
 
 
-def _close_in(
-    search: NearestPointSearch,
+def _propose_and_test(
+    search: RandomSearch,
     attempt: Callable[[Array], Trial],
-    need: ProbabilityBound,
+    bound: ProbabilityBound,
     margin: float,
     first: Trial,
     tries: int,
 ) -> list[Trial]:
-    """Look for the height on the surface at which the true probability has just the margin."""
-    goal = need.sign * float(ndtri(need.threshold + need.sign * margin))
+    """Look for the score on the surface at which the true probability has just the margin.
+
+    Each target is the last one, corrected by what its runs showed. If that falls outside the scores
+    known to be too low and high enough, it is found by bisection instead.
+    """
+    goal = bound.sign * float(ndtri(bound.threshold + bound.sign * margin))
 
     def shortfall(trial: Trial) -> float:
-        return goal - need.sign * float(ndtri((trial.successes + 0.5) / (trial.runs + 1)))
+        # Half a success and half a failure are added, so that 0 and 1 have finite scores.
+        return goal - bound.sign * float(ndtri((trial.successes + 0.5) / (trial.runs + 1)))
 
-    trials, seen = list[Trial](), [search.cost.start]
-    too_low, enough, aim = -math.inf, math.inf, goal
-    if (search.points[0] == search.cost.start).all():
-        too_low = float(search.heights[0])
-        aim = goal if goal > too_low else too_low + shortfall(first)
+    trials: list[Trial] = []
+    seen = [search.cost.start]
+    too_low, high_enough = -math.inf, math.inf
+    target = goal
+    if (search.points[0] == search.cost.start).all():  # the start is allowed, and so it failed
+        too_low = float(search.scores[0])
+        target = goal if goal > too_low else too_low + shortfall(first)
     while len(trials) < tries:
-        x, height = search.cheapest(aim)
-        if any(np.allclose(x, old, rtol=1e-6, atol=0) for old in seen):
+        x, score = search.cheapest(target)
+        if any(np.allclose(x, old, rtol=SAME_POINT, atol=0) for old in seen):
             break
         seen.append(x)
-        trials.append(trial := attempt(x))
+        trial = attempt(x)
+        trials.append(trial)
         if trial.confirmed:
-            snug = need.sign * (trial.frequency - need.threshold) <= 2 * margin
-            if snug or np.array_equal(x, search.points[0]):  # no allowed point is nearer than that
+            tight = bound.sign * (trial.frequency - bound.threshold) <= 2 * margin
+            if tight or np.array_equal(x, search.points[0]):  # no allowed point is nearer than that
                 break
-            enough = min(aim, height)
-        elif height < aim:  # that was the best that the surface had to offer
+            high_enough = min(target, score)
+        elif score < target:  # that was the best that the surface had to offer
             break
         else:
-            too_low = height
-        aim = height + shortfall(trial)
-        if not too_low < aim < enough:
-            aim = (too_low + enough) / 2
+            too_low = score
+        target = score + shortfall(trial)
+        if not too_low < target < high_enough:
+            target = (too_low + high_enough) / 2
     return trials
 
 
@@ -176,13 +216,13 @@ def _narrowed(
     return allowed
 
 
-def _margin(need: ProbabilityBound, margin: float | None) -> float:
-    q = need.threshold
-    room = 1 - q if need.sign > 0 else q
+def _margin(bound: ProbabilityBound, margin: float | None) -> float:
+    q = bound.threshold
+    room = 1 - q if bound.sign > 0 else q
     if margin is None:
-        return min(0.02 * math.sqrt(q * (1 - q)), room / 4)
+        return min(MARGIN_IN_SD * math.sqrt(q * (1 - q)), room / 4)
     if not 0 < arguments.number(margin, "margin") < room:
         raise ArgumentError(
-            f"For {need}, margin must be above 0 and below {room:g}, not {margin!r}."
+            f"For {bound}, margin must be above 0 and below {room:g}, not {margin!r}."
         )
     return float(margin)

@@ -9,7 +9,15 @@ from kit.display import Tabular
 
 @dataclass(frozen=True)
 class Trial:
-    """One point, and the test on fresh runs that it faced."""
+    """One point, and the sequential test of it on fresh runs.
+
+    Attributes:
+        parameters: The value of each of the surface's parameters.
+        cost: The cost of moving there from the start.
+        successes: The number of runs that satisfied the formula.
+        runs: The number of runs that the test took.
+        confirmed: Whether the test found that the requirement holds.
+    """
 
     parameters: Mapping[str, float]
     cost: float
@@ -25,7 +33,21 @@ class Trial:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ParameterRepair(Tabular):
-    """What `nearest_safe` found. The first of the `trials` is of the parameters as they were."""
+    """What `nearest_safe` found.
+
+    Attributes:
+        requirement: The bound on the probability, as text.
+        risk: The most that the probability of returning an unsafe point could be.
+        trials: Every test that was made. The first is of the parameters as they were.
+
+    >>> from kit import ctmc, smoothed
+    >>> model, gone = ctmc.parse("X -> ; k * X; X = 1; k = 0.2"), "F[0,1] X == 0"
+    >>> data = smoothed.sample(model, gone, ranges={"k": (0, 2)}, points=40, runs=200, rng=1)
+    >>> surface = smoothed.fit(data, rng=1)
+    >>> fix = smoothed.nearest_safe(surface, model, gone, "P>=0.5", rng=2)
+    >>> fix.trials[0].parameters, fix.trials[0].confirmed, fix.status
+    ({'k': 0.2}, False, 'repaired')
+    """
 
     requirement: str
     risk: float
@@ -47,10 +69,12 @@ class ParameterRepair(Tabular):
 
     @property
     def cost(self) -> float | None:
+        """The cost of the change to `parameters`, or None if no point was confirmed."""
         return self._best.cost if self._best else None
 
     @property
     def runs(self) -> int:
+        """The number of runs in all the tests together."""
         return sum(trial.runs for trial in self.trials)
 
     @property
@@ -60,7 +84,8 @@ class ParameterRepair(Tabular):
         return min(confirmed, key=lambda trial: trial.cost, default=None)
 
     def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
-        first, best = self.trials[0], self._best
+        first = self.trials[0]
+        best = self._best
         if best is None:
             words = (
                 f"No repair for {self.requirement} was confirmed, which is no proof that there is "
@@ -69,18 +94,18 @@ class ParameterRepair(Tabular):
             )
             tried = [[*t.parameters.values(), t.cost, _held(t)] for t in self.trials]
             return words, [*first.parameters, "cost", "the formula held in"], tried
-        promise = (
+        guarantee = (
             f"The chance that {'this test' if best is first else 'any try'} "
             f"passes an unsafe point is at most {self.risk:g}."
         )
         if best is first:
             words = f"{self.requirement} already holds: the formula held in {_held(best)}."
-            return f"{words}\n{promise}", ["what", "value"], best.parameters.items()
+            return f"{words}\n{guarantee}", ["what", "value"], best.parameters.items()
         outcome = "still holds, within the bounds" if first.confirmed else "now holds"
         words = (
             f"Repaired, at a cost of {best.cost:.3g}. {self.requirement} {outcome}.\n"
             f"The formula held in {_held(first)} before, and in {_held(best)} after.\n"
-            f"It took {len(self.trials)} tests and {self.runs:,} fresh runs. {promise}"
+            f"It took {len(self.trials)} tests and {self.runs:,} fresh runs. {guarantee}"
         )
         rows = [
             (name, old, best.parameters[name], f"{best.parameters[name] - old:+.6g}")

@@ -1,4 +1,4 @@
-"""What certifying and synthesis share: reading a requirement, and keeping evidence fresh."""
+"""What the methods here share: a bound on the probability, a surface and random numbers."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,9 @@ from kit import arguments
 from kit.errors import ArgumentError, FormulaError
 from kit.smoothed.surface import Surface
 
+NUMBER = r"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+BOUND = re.compile(rf"\s*P\s*([<>]=?|≤|≥)\s*({NUMBER})\s*")
+
 
 @dataclass(frozen=True)
 class ProbabilityBound:
@@ -20,12 +23,13 @@ class ProbabilityBound:
 
     @classmethod
     def read(cls, text: Any) -> Self:
-        """
+        """Read a bound as a user writes it.
+
         >>> ProbabilityBound.read("P >= 0.9").threshold
         0.9
         """
-        pattern = r"\s*P\s*([<>]=?|≤|≥)\s*((?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)\s*"
-        if not isinstance(text, str) or not (found := re.fullmatch(pattern, text)):
+        found = BOUND.fullmatch(text) if isinstance(text, str) else None
+        if not found:
             raise FormulaError(
                 f"{text!r:.60} is not a requirement. "
                 'Write a bound alone, with no formula after it, such as "P>=0.9" or "P<=0.05".'
@@ -50,6 +54,6 @@ def require_surface(surface: Any) -> Surface:
     return arguments.instance(surface, Surface, "a Surface, from smoothed.fit")
 
 
-def fresh(rng: arguments.Seed) -> np.random.Generator:
+def independent_generator(rng: arguments.Seed) -> np.random.Generator:
     """A stream of its own, so that the seed which made the training runs does not repeat them."""
     return np.random.default_rng(arguments.generator(rng).integers(2**63, size=4))

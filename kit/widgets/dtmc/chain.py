@@ -8,7 +8,7 @@ from ipywidgets import Widget
 
 from kit import arguments, plots
 from kit.dtmc import MarkovChain
-from kit.dtmc.counterexample import route
+from kit.dtmc.counterexample import format_path
 from kit.errors import ArgumentError
 from kit.markov.chain import Chain, State
 from kit.markov.states import ByState
@@ -16,7 +16,10 @@ from kit.plots.svg import Picture
 from kit.widgets.panel import Panel
 
 SMALL = 30  # states; a chain with more is shown a part at a time
-WIDEST = 1400
+SMALL_TRANSITIONS = 4 * SMALL
+WIDEST = 1400  # pixels; so is a chain whose diagram would be wider
+LARGE_TRANSITIONS = 100_000  # with so many, a thousand steps would keep the user waiting
+RECENT = 12  # states of the walker's run that are written out
 BARS = {
     "the chance of being here now": "now",
     "the walker's share of visits": "visits",
@@ -29,27 +32,27 @@ class ChainPanel(Panel):
 
     chain: Chain
 
-    def parameter_sliders(self, ranges: arguments.Ranges | None) -> list[Widget]:
+    def _parameter_sliders(self, ranges: arguments.Ranges | None) -> list[Widget]:
         """A slider for each parameter in `ranges`. One with no value starts in the middle."""
-        box, values = arguments.ranges(ranges) if ranges else {}, self.chain.parameters
-        self.sliders = {
-            name: self.slider(
-                name, sum(ends) / 2 if values.get(name) is None else values[name], *ends
+        self.sliders = {}
+        for name, (low, high) in (arguments.ranges(ranges) if ranges else {}).items():
+            value = self.chain.parameters.get(name)
+            self.sliders[name] = self.slider(
+                name, (low + high) / 2 if value is None else value, low, high
             )
-            for name, ends in box.items()
-        }
-        self.follow_sliders()
+        self._follow_sliders()
         return list(self.sliders.values())
 
-    def follow_sliders(self) -> bool:
+    def _follow_sliders(self) -> bool:
         """Give the chain the sliders' values, and say whether that changed it."""
         values = {name: slider.value for name, slider in self.sliders.items()}
-        if moved := not values.items() <= self.chain.parameters.items():
+        moved = any(self.chain.parameters.get(name) != value for name, value in values.items())
+        if moved:
             self.chain = self.chain.with_parameters(values)
         return moved
 
-    def diagram(self, centre: State, **options: Any) -> Picture:
-        if len(self.chain.states) <= SMALL and self.chain.space.matrix.nnz <= 4 * SMALL:
+    def _diagram(self, centre: State, **options: Any) -> Picture:
+        if len(self.chain.states) <= SMALL and self.chain.space.matrix.nnz <= SMALL_TRANSITIONS:
             whole = plots.chain_diagram(self.chain, clickable=True, **options)
             if whole.size[0] <= WIDEST:
                 return whole
@@ -57,9 +60,20 @@ class ChainPanel(Panel):
 
 
 class ChainExplorer(ChainPanel):
-    """Step a walker through a chain. Click a state to start again from there.
+    """Step a random walker through a chain. Click a state to start again from there.
 
-    Each parameter in `ranges` gets a slider, which starts the walk again.
+    Args:
+        chain: A Markov chain in discrete time.
+        ranges: A pair (low, high) for each parameter that is to have a slider. Moving one starts
+            the walk again.
+        rng: A seed or a numpy Generator for the walker's steps.
+
+    Attributes:
+        trace: The states that the walker has visited.
+
+    >>> from kit import catalog
+    >>> ChainExplorer(catalog.car_controller(), rng=1).text
+    'After 0 steps, the walker is in S0.'
     """
 
     chain: MarkovChain
@@ -73,10 +87,11 @@ class ChainExplorer(ChainPanel):
     ) -> None:
         if not isinstance(chain, MarkovChain):
             raise ArgumentError(f"ChainExplorer takes a MarkovChain, not a {type(chain).__name__}.")
-        self.chain, self._rng = chain, arguments.generator(rng)
-        sliders = self.parameter_sliders(ranges)
+        self.chain = chain
+        self._rng = arguments.generator(rng)
+        sliders = self._parameter_sliders(ranges)
         self._begin(int(chain.frame.initials[0]))
-        strides = [1, 10, 1_000][: 3 if self.chain.space.matrix.nnz < 100_000 else 2]
+        strides = [1, 10, 1_000] if self.chain.space.matrix.nnz < LARGE_TRANSITIONS else [1, 10]
         buttons = [
             self.button(f"{n:,} steps" if n > 1 else "Step", partial(self.step, n)) for n in strides
         ]
@@ -92,10 +107,32 @@ class ChainExplorer(ChainPanel):
         self._visits = self._now.copy()
 
     def restart(self, start: int | None = None) -> None:
+        """Begin a new walk.
+
+        Args:
+            start: The position in `chain.states` of the state to begin in. By default it is where
+                the last walk began.
+
+        >>> from kit import catalog
+        >>> explorer = ChainExplorer(catalog.car_controller())
+        >>> explorer.restart(2)
+        >>> explorer.trace
+        ['S2']
+        """
         self._begin(self.chain.space.initial if start is None else start)
         self.refresh()
 
     def step(self, steps: int = 1) -> None:
+        """Move the walker on, and the distribution with it.
+
+        Args:
+            steps: The number of steps to take.
+
+        >>> explorer = ChainExplorer(MarkovChain({"a": {"b": 1}, "b": {"a": 1}}, initial="a"))
+        >>> explorer.step(2)
+        >>> explorer.trace
+        ['a', 'b', 'a']
+        """
         (onward,) = self.chain.starting_in(self.trace[-1]).simulate(steps, rng=self._rng)
         self.trace += onward[1:]
         np.add.at(self._visits, [self.chain.number(state) for state in onward[1:]], 1)
@@ -105,15 +142,17 @@ class ChainExplorer(ChainPanel):
         self.refresh()
 
     def draw(self) -> tuple[Picture, str]:
-        if self.follow_sliders():
+        if self._follow_sliders():
             self._begin(self.chain.space.initial)
-        steps, here = len(self.trace) - 1, self.trace[-1]
+        steps = len(self.trace) - 1
+        here = self.trace[-1]
         if self.bars.value == "long run":
             self._long_run = values = self._long_run or self.chain.long_run()
         else:
             array = self._now if self.bars.value == "now" else self._visits / len(self.trace)
             values = ByState(self.chain.states, array, "", "")
-        words = f"After {steps:,} step{'s' * (steps != 1)}, the walker is in {here}."
+        words = f"After {steps:,} {'step' if steps == 1 else 'steps'}, the walker is in {here}."
         if len(self.chain.states) <= SMALL and steps:
-            words += f"\nIts run: {'… → ' * (steps > 11)}{route(self.trace[-12:])}"
-        return self.diagram(here, values=values, walker=here, path=self.trace[-2:]), words
+            earlier = "… → " if len(self.trace) > RECENT else ""
+            words += f"\nIts run: {earlier}{format_path(self.trace[-RECENT:])}"
+        return self._diagram(here, values=values, walker=here, path=self.trace[-2:]), words

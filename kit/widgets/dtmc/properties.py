@@ -12,12 +12,24 @@ from kit.markov.chain import Chain, State
 from kit.plots.svg import Picture
 from kit.widgets.dtmc.chain import ChainPanel
 
+MOST_PATHS = 100  # of a counterexample, which is found again at each redraw
+
 
 class PropertyExplorer(ChainPanel):
-    """Type a property and press Enter, or choose one of the `examples`.
+    """Type a property and press Enter, to see its answer in every state of a chain.
 
-    The `working` is a counterexample for a bound that fails, and otherwise the equations. Each
-    parameter in `ranges` gets a slider.
+    Args:
+        chain: A Markov chain, in discrete or continuous time.
+        formula: The property to start with. By default it is the first of the `examples`, or else
+            the probability of reaching the chain's first label.
+        examples: Properties to offer in a menu.
+        working: Whether to start by showing the working: a counterexample for a bound that fails,
+            and otherwise the equations.
+        ranges: A pair (low, high) for each parameter that is to have a slider.
+
+    >>> from kit import catalog
+    >>> PropertyExplorer(catalog.car_controller(), 'P=? [F "reducedSpeed"]').text
+    'P=? [F "reducedSpeed"] is 0.1817.'
     """
 
     def __init__(
@@ -32,13 +44,15 @@ class PropertyExplorer(ChainPanel):
         if not isinstance(chain, Chain):
             raise ArgumentError(f"PropertyExplorer takes a chain, not a {type(chain).__name__}.")
         examples = arguments.names(examples, "examples")
-        label = [*chain.label_names, "deadlock" if "deadlock" in chain.frame.labels else "init"][0]
+        built_in = "deadlock" if "deadlock" in chain.frame.labels else "init"
+        label = next(iter(chain.label_names), built_in)
         formula = formula or (examples[0] if examples else f'P=? [F "{label}"]')
-        self.chain, self._centre = chain, chain.states[chain.frame.initials[0]]
+        self.chain = chain
+        self._centre = chain.states[chain.frame.initials[0]]
         self._checked: tuple[str, Chain] | None = None
         self.box = self.formula_box("Property", formula)
         self.working = self.checkbox("Show the working", working)
-        controls = [self.box, self.working, *self.parameter_sliders(ranges)]
+        controls = [self.box, self.working, *self._parameter_sliders(ranges)]
         if examples:
             self.examples = self.example_menu(examples, self.box)
             controls.append(self.examples)
@@ -54,23 +68,25 @@ class PropertyExplorer(ChainPanel):
 
     def _show_working(self) -> Sequence[State]:
         """Fill in the table, and give the likeliest path against the property, if there is one."""
-        self.detail.svg, formula = "", self.result.formula
+        self.detail.svg = ""
         if not self.working.value:
             return ()
         table = "<p>This property has no equations or counterexample to show.</p>"
         path: Sequence[State] = ()
         if isinstance(self.chain, MarkovChain):
             with suppress(KitError):
-                table = self.chain.explain(formula)._repr_html_()
+                table = self.chain.explain(self.result.formula)._repr_html_()
             with suppress(KitError):
-                found = self.chain.counterexample(formula, most=100)
-                table, path = found._repr_html_(), next(iter(found.paths), ())
+                found = self.chain.counterexample(self.result.formula, most=MOST_PATHS)
+                table = found._repr_html_()
+                path = next(iter(found.paths), ())
         self.detail.svg = f'<div class="kit-scroll">{table}</div>'
         return path
 
     def draw(self) -> tuple[Picture, str]:
-        self.follow_sliders()
-        if (asked := (self.box.value, self.chain)) != self._checked:
-            self.result, self._checked = self.chain.check(self.box.value), asked
-        picture = self.diagram(self._centre, values=self.result.values, path=self._show_working())
+        self._follow_sliders()
+        if (self.box.value, self.chain) != self._checked:
+            self.result = self.chain.check(self.box.value)
+            self._checked = self.box.value, self.chain
+        picture = self._diagram(self._centre, values=self.result.values, path=self._show_working())
         return picture, f"{self.result}."

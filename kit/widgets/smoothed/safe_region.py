@@ -14,15 +14,29 @@ from kit.smoothed.ranges import Array
 from kit.smoothed.synthesis.requirement import ProbabilityBound
 from kit.widgets.smoothed.surface import SlicePanel
 
-RARE = (0.0001, 0.001, 0.002, 0.005)
+RARE = (0.0001, 0.001, 0.002, 0.005)  # the slider has these near each end, and every hundredth
 THRESHOLDS = {*RARE, *(k / 100 for k in range(1, 100)), *(round(1 - q, 4) for q in RARE)}
-REMEMBERED = 128  # a picture also asks about some points near each edge
+CACHE_SIZE = 128  # a picture also asks about some points near each edge
 
 
 class SafeRegionExplorer(SlicePanel):
-    """Move the threshold of a `requirement` such as "P>=0.9", and see where it holds.
+    """Move the threshold of a requirement, and see where in the ranges it holds.
 
-    `surface` may be a certificate, as in `safe_region`. The other options are `region_map`'s.
+    Args:
+        surface: A fitted surface or its certificate, as in `smoothed.safe_region`.
+        requirement: The bound to start with, such as "P>=0.9".
+        axes: The one or two parameters to draw. By default they are the first that vary.
+        at: Values at which to hold the other parameters.
+        points: Whether to mark where the runs were made.
+        repair: A result of `nearest_safe`, to draw as an arrow.
+
+    >>> from kit import smoothed
+    >>> counts = smoothed.Dataset(["k"], [[0], [1], [2], [3]], [5, 30, 70, 95], 100)
+    >>> surface = smoothed.fit(counts, rng=1)
+    >>> explorer = SafeRegionExplorer(surface, "P>=0.5")
+    >>> explorer.threshold.value = 0.8
+    >>> str(explorer.region.requirement)
+    'P>=0.8'
     """
 
     def __init__(
@@ -36,25 +50,29 @@ class SafeRegionExplorer(SlicePanel):
         repair: ParameterRepair | None = None,
     ) -> None:
         region = smoothed.safe_region(surface, requirement)
-        quick = replace(region.surface, posterior=_Remembering(region.surface))
-        self.region, self._repair, need = replace(region, surface=quick), repair, region.requirement
+        cached = replace(region.surface, posterior=_CachedPosterior(region.surface))
+        self.region = replace(region, surface=cached)
+        self._repair = repair
+        bound = region.requirement
 
-        steps = [(f"{q:.10g}", q) for q in sorted({*THRESHOLDS, need.threshold})]
+        steps = [(f"{q:.10g}", q) for q in sorted({*THRESHOLDS, bound.threshold})]
         self.threshold = self.watch(
-            "threshold", SelectionSlider(options=steps, value=need.threshold)
+            "threshold", SelectionSlider(options=steps, value=bound.threshold)
         )
         self.threshold.add_class("kit-long")
         self.points = self.checkbox("Show the points", points)
         ways = {"at least": ">=", "at most": "<="}
-        self.relation = self.menu("Safe if P is", ways, f"{need.relation[0]}=")
+        self.relation = self.menu("Safe if P is", ways, f"{bound.relation[0]}=")
         self.level = self.menu("Level", {f"{n}%": f"0.{n}" for n in (50, 80, 95, 99)}, "0.95")
-        own = [self.relation, self.threshold, *[self.level] * (not self.region.certificate)]
+        own = [self.relation, self.threshold]
+        if not self.region.certificate:  # a certificate has a level of its own
+            own.append(self.level)
         super().__init__([*own, self.points, *self.slicers(self.region.surface.data, 2, axes, at)])
 
     def draw(self) -> tuple[Picture, str]:
-        need = ProbabilityBound(self.relation.value, self.threshold.value)
+        bound = ProbabilityBound(self.relation.value, self.threshold.value)
         level = self.region.level if self.region.certificate else float(self.level.value)
-        self.region = region = replace(self.region, requirement=need, level=level)
+        self.region = region = replace(self.region, requirement=bound, level=level)
         picture = plots.region_map(
             region, axes=self.axes, at=self.at, points=self.points.value, repair=self._repair
         )
@@ -64,12 +82,13 @@ class SafeRegionExplorer(SlicePanel):
         return picture, f"{picture.description}.\nOver all the {whole}, by {region.basis}: {words}."
 
 
-class _Remembering:
+class _CachedPosterior:
     """The belief about g does not depend on the threshold or level, so recent answers are kept."""
 
     def __init__(self, surface: Surface) -> None:
-        self._surface, columns = surface, len(surface.data.names)
-        self._latent = lru_cache(REMEMBERED)(
+        self._surface = surface
+        columns = len(surface.data.names)
+        self._latent = lru_cache(CACHE_SIZE)(
             lambda x: surface.latent(np.frombuffer(x).reshape(-1, columns))
         )
 

@@ -29,60 +29,82 @@ def region_map(
     points: bool = False,
     repair: ParameterRepair | None = None,
 ) -> Picture:
-    """Draw the verdicts over the one or two parameters in `axes`, with the others held `at` values.
+    """Draw the safe, unsafe and undecided parts of a region, over one or two parameters.
 
-    `points` marks where the runs were made, and `repair` is drawn as an arrow. Both are projected
-    onto the axes, whatever their other parameters are.
+    Any points and repair are projected onto the axes, whatever their other parameters are.
+
+    Args:
+        region: A result of `smoothed.safe_region`.
+        axes: The one or two parameters to draw. By default they are the first that vary.
+        at: Values at which to hold the other parameters.
+        points: Whether to mark where the runs were made.
+        repair: A result of `nearest_safe`, to draw as an arrow.
+
+    Returns:
+        A picture, which shows itself in a notebook.
+
+    >>> from kit import smoothed
+    >>> counts = smoothed.Dataset(["k"], [[0], [1], [2], [3]], [5, 30, 70, 95], 100)
+    >>> surface = smoothed.fit(counts, rng=1)
+    >>> region_map(smoothed.safe_region(surface, "P>=0.5")).description
+    'Where P>=0.5 holds, over k'
     """
     if not isinstance(region, Region):
         raise ArgumentError(f"Give a Region, from safe_region, not a {type(region).__name__}.")
     data = region.surface.data
-    loose = set(varied(data)) - arguments.mapping(at, "at", '{"gamma": 0.05}').keys()
-    count = len(arguments.names(axes, "axes") or loose)
+    not_held = set(varied(data)) - arguments.mapping(at, "at", '{"gamma": 0.05}').keys()
+    count = len(arguments.names(axes, "axes") or not_held)
     view = Slice(data, 1 if count < 2 else 2, axes, at)
-    flat = len(view.axes) == 2
-    guess = region.predict(view.grid(heat_maps.GRID if flat else 2 * bands.POINTS))
-    chart, *others = _plane(region, view, guess) if flat else [_line(region, view, guess)]
+    is_plane = len(view.axes) == 2
+    prediction = region.predict(view.grid(heat_maps.GRID if is_plane else 2 * bands.POINTS))
+    chart, *others = (
+        _plane(region, view, prediction) if is_plane else [_line(region, view, prediction)]
+    )
     keys = [area_key(fill=colour, stroke=GREY, stroke_width=0.5) for colour in COLOURS]
     chart.keys = dict(zip(VERDICTS, keys, strict=True)) | chart.keys
     if points:
         columns, frequencies = bands.some_points(data, view.axes)
-        x, y = [*columns, frequencies][:2]
+        x = columns[0]
+        y = columns[1] if is_plane else frequencies
         seen = y <= chart.up.high
-        if flat:  # a dark rim, since orange alone is lost on these colours
+        if is_plane:  # a dark rim, since orange alone is lost on these colours
             chart.dots(x[seen], y[seen], MARK, 4, opacity=0.7)
-        chart.dots(x[seen], y[seen], ORANGE, 2.5 if flat else 3.5, "simulated")
+        chart.dots(x[seen], y[seen], ORANGE, 2.5 if is_plane else 3.5, "simulated")
     if repair is not None:
         _arrow(chart, repair, view.axes, region.requirement.threshold)
     return figure([chart, *others], f"Where {region.requirement} holds, over {view}")
 
 
-def _plane(region: Region, view: Slice, guess: Prediction) -> Sequence[Chart]:
+def _plane(region: Region, view: Slice, prediction: Prediction) -> Sequence[Chart]:
     left, right = heat_maps.pair(view)
-    lower, upper = heat_maps.enlarged(guess.lower), heat_maps.enlarged(guess.upper)
-    verdicts = judge(region.requirement, Prediction(guess.mean, lower, upper, guess.level))
+    lower, upper = heat_maps.enlarged(prediction.lower), heat_maps.enlarged(prediction.upper)
+    verdicts = judge(
+        region.requirement, Prediction(prediction.mean, lower, upper, prediction.level)
+    )
     palette = np.frombuffer(bytes.fromhex("".join(COLOURS).replace("#", "")), np.uint8)
     heat_maps.image(left, verdicts, palette)
     left.heading(f"Verdict on {region.requirement}")
-    heat_maps.heat_map(right, guess.mean, heat_maps.COOL, "Probability")
+    heat_maps.heat_map(right, prediction.mean, heat_maps.COOL, "Probability")
     return left, right
 
 
-def _line(region: Region, view: Slice, guess: Prediction) -> Chart:
+def _line(region: Region, view: Slice, prediction: Prediction) -> Chart:
     """The curve and the bound, under a strip of verdicts."""
-    bound, verdicts = region.requirement.threshold, judge(region.requirement, guess)
-    up = Scale(0, bands.ceiling([guess], None, None, at_least=bound))
+    bound = region.requirement.threshold
+    verdicts = judge(region.requirement, prediction)
+    up = Scale(0, bands.ceiling([prediction], None, None, at_least=bound))
     chart = Chart(view.scales[0], up, top=34, height=236)
     chart.frame(view.axes[0], "probability")
     each = chart.width / len(verdicts)
     for first, last in pairwise([0, *np.flatnonzero(np.diff(verdicts)) + 1, len(verdicts)]):
-        x, width, verdict = chart.left + each * first, each * (last - first), verdicts[first]
+        x, width = chart.left + each * first, each * (last - first)
+        verdict = verdicts[first]
         column = {"x": x, "width": width, "fill": COLOURS[verdict]}
         chart.add(tag("rect", y=8, height=18, stroke=GREY, stroke_width=0.5, **column))
         chart.add(tag("rect", opacity=0.12, **chart.box | column))
         if svg.text_width(VERDICTS[verdict]) < width:
             chart.add(svg.text(VERDICTS[verdict], x + width / 2, 17, fill=MARK))
-    bands.layers(chart, guess, None, None)
+    bands.layers(chart, prediction, None, None)
     chart.level(bound, BOUND, "the bound")
     return chart
 
@@ -93,12 +115,12 @@ def _arrow(chart: Chart, repair: ParameterRepair, axes: list[str], height: float
         raise ArgumentError("repair must be what nearest_safe returned for the same parameters.")
 
     def place(values: Mapping[str, float]) -> tuple[float, float]:
-        x, y = [*(values[name] for name in axes), height][:2]
-        return float(chart.x(x)), float(chart.y(y))
+        y = values[axes[1]] if len(axes) == 2 else height
+        return float(chart.x(values[axes[0]])), float(chart.y(y))
 
     x, y = start = place(repair.trials[0].parameters)
     ring = {"r": 4.5, "fill": HALO, "stroke": MARK, "stroke_width": 2}
     if repair.status == "repaired":
-        arrow = svg.arrow([start, place(repair.parameters)], 2, MARK if axes[1:] else INK)
+        arrow = svg.arrow([start, place(repair.parameters)], 2, MARK if len(axes) == 2 else INK)
         chart.add(arrow, "repair", svg.arrow([(-11, 0), (11, 0)], 2, INK))
     chart.add(tag("circle", cx=x, cy=y, **ring), "as given", tag("circle", **ring))

@@ -8,7 +8,7 @@ from helpers.data_repair_oracle import AVOID, GOAL, PATHS, STATES
 from scipy.stats import binom, binomtest
 
 from kit import catalog, dtmc
-from kit.dtmc.confidence_intervals import limits
+from kit.dtmc.confidence_intervals import binomial_limits
 from kit.dtmc.interval_chain import IntervalChain
 from kit.errors import ArgumentError
 from kit.markov import parse
@@ -47,16 +47,18 @@ def test_the_cars_interval_is_clopper_pearsons(confidence):
 def test_traces_that_run_to_their_end_give_the_binomial_interval_of_their_verdicts(path):
     """No trace repeats a state, so a chain that follows just one gives that one's verdict."""
     kinds = {(0, GOAL): 9, (0, 1, GOAL): 7, (0, 1, 2, GOAL): 5, (0, AVOID): 3, (0, 2, AVOID): 8}
-    wins = 0
+    successes = 0
     for kind, copies in kinds.items():
         P = np.eye(STATES)
         P[list(kind[:-1])] = P[list(kind[1:])]
-        wins += copies * round(PATHS[path](P))
+        successes += copies * round(PATHS[path](P))
     traces = [kind for kind, copies in kinds.items() for _ in range(copies)]
-    assert learned(traces).check(f"P=? [{path}]").interval == clopper_pearson(wins, len(traces))
+    assert learned(traces).check(f"P=? [{path}]").interval == clopper_pearson(
+        successes, len(traces)
+    )
 
 
-def test_loops_do_not_widen_the_interval_of_a_share():
+def test_loops_do_not_widen_the_interval_of_a_proportion():
     traces = [[0] * 30 + [1, 0, 1, GOAL]] * 40 + [[0, 1, 1, AVOID]] * 10
     assert learned(traces).check('P=? [F "goal"]').interval == clopper_pearson(40, 50)
 
@@ -140,7 +142,7 @@ RECORDINGS = {  # the traces, and for each one its start and its most steps
 
 @pytest.mark.parametrize("recording", RECORDINGS)
 @pytest.mark.parametrize("rows", [LOOPS, RARE, SLOW_LEAK], ids=["loops", "rare", "slow leak"])
-def test_the_intervals_cover_the_true_chances(rows, recording):
+def test_the_intervals_cover_the_true_probabilities(rows, recording):
     """At 80% confidence, so that misses are common enough to count."""
     P, rng, trials = np.vstack([rows, np.eye(STATES)[3:]]), np.random.default_rng(1), 40
     runs, plan = RECORDINGS[recording]
@@ -178,20 +180,20 @@ def test_an_interval_chains_extremes_are_those_of_its_corners(seed):
     least, most = (np.r_[np.c_[a, 1 - b].ravel(), 1, 1, 1] for a, b in (ends.T, ends.T[::-1]))
     labels = {"goal": [GOAL], "avoid": [AVOID]}
     space = dtmc.MarkovChain.from_matrix(corners[0], initial=0, labels=labels).space
-    for path, chance in PATHS.items():
-        journey = until_query(space, parse(f"P=? [{path}]", space).path)
-        chain, chances = IntervalChain(graph, least, most), list(map(chance, corners))
-        low, high = (chain.extreme(journey, highest=it)[0] for it in (False, True))
-        if journey.endless:
-            assert (low, high) == pytest.approx((min(chances), max(chances)))
+    for path, probability in PATHS.items():
+        until = until_query(space, parse(f"P=? [{path}]", space).path)
+        chain, probabilities = IntervalChain(graph, least, most), list(map(probability, corners))
+        low, high = (chain.extreme(until, highest=it)[0] for it in (False, True))
+        if until.endless:
+            assert (low, high) == pytest.approx((min(probabilities), max(probabilities)))
         else:  # a state may choose afresh at each step
-            assert low - 1e-12 <= min(chances) <= max(chances) <= high + 1e-12
+            assert low - 1e-12 <= min(probabilities) <= max(probabilities) <= high + 1e-12
 
 
 @pytest.mark.parametrize("k", [999, 1_000])
 def test_limits_leave_the_stated_tails_where_scipys_inverse_is_far_out(k):
     n = np.array([5_000, 45_465_444, 60_399_106, 67_007_854])
     for tail in 0.025, 1e-8:
-        low, high = limits(np.full(len(n), k), n, tail)
+        low, high = binomial_limits(np.full(len(n), k), n, tail)
         assert binom.sf(k - 1, n, low) == pytest.approx(tail, rel=1e-6)
         assert binom.cdf(k, n, high) == pytest.approx(tail, rel=1e-6)

@@ -1,4 +1,4 @@
-"""Running a chain forwards, and showing the working behind an answer."""
+"""Simulation, transient analysis, equations, counterexamples and rational functions."""
 
 import math
 from collections import Counter
@@ -23,7 +23,7 @@ SLOWS = 'P=? [F "reducedSpeed"]'
 
 @settings(max_examples=10)
 @given(seeds)
-def test_walkers_and_the_distribution_follow_the_matrix_power(seed):
+def test_simulations_and_the_distribution_follow_the_matrix_power(seed):
     chain = random_chain(seed, 5)
     expected = np.linalg.matrix_power(chain.space.matrix.toarray(), 4)
     assert chain.distribution(4).array == pytest.approx(expected[0])
@@ -43,7 +43,7 @@ def test_a_trace_may_stop_at_a_condition(car):
     assert car.simulate(0) == [("S0",)]
 
 
-def test_the_cars_working(car):
+def test_the_cars_equations(car):
     working = car.explain(SLOWS)
     assert (working.zero, working.one) == (["S5", "S6"], ["S3", "S4"])
     assert working.maybe == list(working.equations) == ["S0", "S1", "S2"]
@@ -54,11 +54,11 @@ def test_the_cars_working(car):
 @given(seeds, st.sampled_from(['"a" U<=4 "b"', '"a" U[2,4] "b"', 'G<=4 "a"', '!("a" U[1,4] "b")']))
 def test_the_likeliest_paths_come_in_order_and_leave_nothing_out(seed, path):
     chain = random_chain(seed)
-    journey = until_query(chain.space, parse(f"P=? [{path}]").path)
-    found = list(likeliest_paths(chain.space.matrix, journey, 0))
-    chances = [p for _, p in found]
-    assert chances == pytest.approx(sorted(chances, reverse=True))
-    assert sum(chances) == pytest.approx(chain.check(f"P=? [{path}]").value)
+    until = until_query(chain.space, parse(f"P=? [{path}]").path)
+    found = list(likeliest_paths(chain.space.matrix, until, 0))
+    probabilities = [p for _, p in found]
+    assert probabilities == pytest.approx(sorted(probabilities, reverse=True))
+    assert sum(probabilities) == pytest.approx(chain.check(f"P=? [{path}]").value)
     assert not any(a == b[: len(a)] and a is not b for (a, _), (b, _) in product(found, found))
 
 
@@ -66,8 +66,8 @@ def test_the_likeliest_paths_come_in_order_and_leave_nothing_out(seed, path):
 def test_without_a_window_no_short_path_is_missed(seed):
     chain = random_chain(seed)
     rows, goal = chain.transitions, set(chain.labels["b"])
-    journey = until_query(chain.space, parse('P=? [F "b"]').path)
-    found = {tuple(s): p for s, p in islice(likeliest_paths(chain.space.matrix, journey, 0), 8)}
+    until = until_query(chain.space, parse('P=? [F "b"]').path)
+    found = {tuple(s): p for s, p in islice(likeliest_paths(chain.space.matrix, until, 0), 8)}
     least = min(found.values()) if len(found) == 8 else 0
     for path in ((0, *rest) for k in range(5) for rest in product(range(4), repeat=k)):
         if path[-1] in goal and not goal & set(path[:-1]):
@@ -139,6 +139,6 @@ def test_mistakes_are_explained(car, mistake, message):
 def test_asking_for_fewer_paths_gives_the_first_of_the_same_ones():
     P = np.random.default_rng(0).dirichlet(np.ones(40), size=40)
     chain = MarkovChain.from_matrix(P, initial=0, labels={"end": [1]})
-    journey = until_query(chain.space, parse('P<0.9 [F[30,30] "end"]', chain.space).path)
-    every = likeliest_paths(chain.space.matrix, journey, 0)
-    assert list(likeliest_paths(chain.space.matrix, journey, 0, most=20)) == list(islice(every, 20))
+    until = until_query(chain.space, parse('P<0.9 [F[30,30] "end"]', chain.space).path)
+    every = likeliest_paths(chain.space.matrix, until, 0)
+    assert list(likeliest_paths(chain.space.matrix, until, 0, most=20)) == list(islice(every, 20))
