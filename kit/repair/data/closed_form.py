@@ -146,7 +146,7 @@ def fewest(data: TraceCounts, ratios: list[CountRatio]) -> SearchResult:
     for column in (column for ratio in ratios for column in (ratio.successes, ratio.trials)):
         keys = group * (column.max() + 1) + column
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
-    droppable = np.bincount(group, data.droppable)
+    droppable = np.bincount(group, data.droppable).astype(float)
     # With the threshold as p/q, a bound is Σ kept · (q · successes − p · trials) ≥ 0, or ≥ 1 if it
     # is strict. Some trial must also be kept.
     rows, least = [], []
@@ -162,7 +162,7 @@ def fewest(data: TraceCounts, ratios: list[CountRatio]) -> SearchResult:
     return SearchResult(None if dropped is None else _apportion(dropped, group, data), proved)
 
 
-def _exact(counts: Vector) -> NDArray[np.object_]:
+def _exact(counts: NDArray) -> NDArray[np.object_]:
     """As Python's integers, which cannot overflow."""
     return counts.astype(int).astype(object)
 
