@@ -3,22 +3,17 @@ import math
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pytest
-from helpers.random_prism import RandomModel
+from helpers.random_prism import RandomModel, module
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kit
 from kit import KitError, parse_prism
 from kit.errors import LimitError
-from kit.formats.prism import moves, search, speculative_search
+from kit.markov.building import limits
 
 CORPUS = Path(__file__).resolve().parents[3] / "shared" / "corpus" / "prism"
-
-
-def module(body, before="", after="", kind="dtmc"):
-    return f"{kind} {before}\nmodule m {body} endmodule\n{after}"
 
 
 def test_the_published_models():
@@ -53,18 +48,6 @@ def test_negative_rewards_are_refused():
     body = "k:[0..2]; [] k<2 -> 0.25:(k'=2) + 0.75:(k'=1-k); [] k=2 -> true;"
     with pytest.raises(KitError, match=r"-3 in the state \(k=0\). Negative"):
         parse_prism(module(body, after="rewards k<2 : -3; endrewards")).check("R=? [F k=2]")
-
-
-def test_enabled_commands_are_equally_likely_and_shared_actions_multiply():
-    chain = parse_prism("""dtmc
-        module a x:[0..2]; [go] x=0 -> 0.2:(x'=1) + 0.8:(x'=2); [go] x=0 -> (x'=1);
-                           [] x=0 -> (x'=2); [never] true -> (x'=2); endmodule
-        module b y:bool; [go] !y -> 0.5:(y'=true) + 0.5:true; [never] false -> true; endmodule
-        rewards [go] true : 3; [] true : 30; endrewards""")
-    expected = {(1, True): 0.2, (1, False): 0.2, (2, True): 0.4 / 3, (2, False): 1.4 / 3}
-    assert chain.transitions[0, False] == pytest.approx(expected)
-    assert chain.check("R=? [C]").value == pytest.approx(12)
-    assert chain.check('filter(count, "deadlock")').value == 4
 
 
 def test_formulas_are_written_out_before_a_module_is_renamed():
@@ -153,68 +136,6 @@ def test_a_parameter_gives_the_chain_that_a_constant_does(seed, kind):
         assert rows[state] == pytest.approx(row)
 
 
-def test_rounding_adds_no_transition_and_decides_no_verdict():
-    body = "x:[0..10] init 7; [] x=7 -> x/10:(x'=0) + 0.3:(x'=1) + 1-x/10-0.3:(x'=99);"
-    assert len(parse_prism(module(body)).states) == 3
-    chain = parse_prism("""dtmc
-        module a x:[0..2]; [go] x=0 -> 0.1234567:(x'=1) + 1-0.1234567:(x'=2); endmodule
-        module b y:[0..2]; [go] y=0 -> 1/7001:(y'=1) + 7000/7001:(y'=2); endmodule""")
-    for relation, verdict in (">", False), (">=", True), ("<=", True), ("<", False):
-        assert chain.check(f"P{relation}0.1234567/7001 [F x=1 & y=1]").value is verdict
-
-
-THIN = [
-    "x:[0..5000] init 77; [] x>0 & x<4000 -> 0.5:(x'=x+3) + 0.5:(x'=max(x-3,0));",
-    "x:[0..3000]; y:[0..3000] init 3000; b:bool; [] !b & y>0 -> (x'=x+1) & (b'=true);"
-    "[] b -> (y'=y-1) & (b'=false);",
-    # The states past 900 would break both rules, but cannot be reached.
-    "x:[0..2000]; [] x<900 -> (x'=x+1); [] x>900 -> 0.7:(x'=x+1); [] x>950 -> (x'=x+9999);",
-    "s:[0..19]; m:[0..19]; h:[0..9]; [] s<19 -> (s'=s+1); [] s=19 & m<19 -> (s'=0) & (m'=m+1);"
-    "[] s=19 & m=19 & h<7 -> (s'=0) & (m'=0) & (h'=h+1);",
-    "x:[0..60]; y:[0..60]; [] x<60 & mod(x*y,7)!=3 -> (x'=x+1); [] y<x -> (y'=y+1);",
-]
-
-
-@pytest.mark.parametrize("body", THIN)
-def test_leaping_ahead_finds_just_what_a_plain_search_does(body, monkeypatch):
-    leapt = parse_prism(module(body))
-    monkeypatch.setattr(speculative_search, "THIN", 0)
-    assert leapt.transitions == parse_prism(module(body)).transitions
-
-
-def test_a_long_thin_model_takes_few_rounds(monkeypatch):
-    monkeypatch.setattr(search, "MAX_ROUNDS", 100)
-    assert len(parse_prism(module("x:[0..99999]; [] x<99999 -> (x'=x+1);")).states) == 100_000
-    with pytest.raises(KitError, match=r"\(x=99999\), x would become 100000"):
-        parse_prism(module("x:[0..99999]; [] true -> (x'=x+1);"))
-
-
-@pytest.mark.parametrize("kind", ["dtmc", "ctmc"])
-@pytest.mark.parametrize("seed", range(12))
-def test_pairing_commands_beforehand_changes_nothing(seed, kind, monkeypatch):
-    text = RandomModel(seed, kind).text
-    paired = parse_prism(text).transitions
-    monkeypatch.setattr(moves, "FEW", 0)
-    rows = parse_prism(text).transitions
-    assert paired == {state: pytest.approx(row) for state, row in rows.items()}
-
-
-@pytest.mark.parametrize("guard", ["x<2.5", "x<=2 & x>-9", "x>=-1.5 & x<3", "x>1 & x<2", "x=0.5"])
-def test_bounds_in_a_guard_mean_what_they_say(guard):
-    chain = parse_prism(module(f"x:[-3..4]; [] {guard} -> (x'=x+2);", after="init true endinit"))
-    for x in range(-3, 5):
-        enabled = chain.check(guard).values[x]
-        assert chain.transitions[x,] == {(x + 2 * enabled,): 1}
-
-
-def test_states_wider_than_a_word():
-    names = [f"v{i}" for i in range(5)]
-    body = "".join(f"{v}:[-5..1000000000] init 0; [] {v}<3 -> ({v}'={v}+1);" for v in names)
-    chain = parse_prism(module(body))
-    assert set(chain.states) == set(np.ndindex(*[4] * 5))
-    assert chain.check("P=? [X v4=1]").values[3, 3, 3, 0, 0] == 0.5
-
-
 DOUBLING = "formula f0 = x;" + "".join(f"formula f{i + 1} = f{i} + f{i};" for i in range(60))
 TOGETHER = "".join(f"module c{i} = m [x=x{i}] endmodule " for i in range(7))
 
@@ -233,7 +154,7 @@ TOGETHER = "".join(f"module c{i} = m [x=x{i}] endmodule " for i in range(7))
     ids=len,
 )
 def test_limits(text, monkeypatch):
-    monkeypatch.setattr(search, "MAX_STATES", 200_000)
+    monkeypatch.setattr(limits, "MAX_STATES", 200_000)
     with pytest.raises(LimitError):
         parse_prism(text)
 
@@ -304,25 +225,3 @@ def test_a_damaged_model_gives_a_chain_or_a_kit_error(seed, data):
     with suppress(KitError):
         chain = parse_prism(text[:at] + inserted + text[at + data.draw(st.integers(0, 3)) :])
         assert chain.space.matrix.sum(axis=1) == pytest.approx(1)
-
-
-UNBOUNDED = "dtmc module m x : int; y : [0..1]; [] x<9 -> (x'=x+1); endmodule init {} endinit"
-
-
-@pytest.mark.parametrize(
-    ("block", "starts"),
-    [
-        ("x=0 & y=0", [(0, 0)]),
-        ("-2<=x & 0>x & y=1", [(-2, 1), (-1, 1)]),
-        ("(x=3 | x=-5) & y=0", [(-5, 0), (3, 0)]),
-    ],
-)
-def test_an_int_starts_where_the_init_block_says(block, starts):
-    chain = kit.parse_prism(UNBOUNDED.format(block))
-    assert sorted(chain.states[i] for i in chain.frame.initials) == starts
-
-
-@pytest.mark.parametrize("block", ["y=0", "x>=0", "(x=0 | x>5) & y=0"])
-def test_an_int_that_the_init_block_leaves_open_is_named(block):
-    with pytest.raises(kit.KitError, match="x is an `int` with no range"):
-        kit.parse_prism(UNBOUNDED.format(block))

@@ -8,7 +8,8 @@ import kit
 from kit import KitError, catalog
 from kit.dtmc import MarkovChain
 from kit.errors import LimitError
-from kit.formats.prism import search, writer
+from kit.formats.prism import writer
+from kit.markov.building import limits
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,7 @@ def test_any_chain_comes_back_with_the_same_numbers(reloaded, names, seed, word)
 
 
 def test_a_long_chain_in_no_order_loads_in_few_rounds(reloaded, monkeypatch):
-    monkeypatch.setattr(search, "MAX_ROUNDS", 60)
+    monkeypatch.setattr(limits, "MAX_ROUNDS", 60)
     ring = np.random.default_rng(0).permutation(3_000).tolist()
     rows = {state: {ring[i - 1]: 1} for i, state in sorted(enumerate(ring), key=lambda x: x[1])}
     assert reloaded(MarkovChain(rows, initial=0)).transitions == {

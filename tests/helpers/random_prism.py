@@ -6,6 +6,11 @@ RELATIONS = ["=", "<", "<=", ">", ">=", "!="]
 SPLITS = [["1"], ["0.5", "0.5"], ["1/3", "2/3"], ["p", "1-p"], ["0.2", "0.7", "0.1"]]
 
 
+def module(body, before="", after="", kind="dtmc"):
+    """A model of one module, with some declarations before and after it."""
+    return f"{kind} {before}\nmodule m {body} endmodule\n{after}"
+
+
 def listed_model(seed, kind="dtmc"):
     """A module with a command for most states, in several styles, a copy of it, and a third."""
     rng = random.Random(seed)

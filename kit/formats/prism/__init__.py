@@ -1,9 +1,11 @@
 """The modelling language of the PRISM model checker, for `dtmc` and `ctmc` models.
 
-Text becomes declarations (`grammar`), and those a checked model (`model`). Its states are packed
-into integers (`packing`), so that `moves` and `rule` can try each command on thousands at once
-while `search` lists all that can be reached. `reader` joins these up, and `writer` goes back.
+    grammar, syntax       text becomes declarations
+    explicit_commands     a fast path for text that has a command for each state
+    names                 constants and formulas are filled in, and types are checked
+    renaming              modules are copied
+    translation           all of these give a description, as `kit.markov.building` takes it
+    reader, writer        from text to a chain, and back
 
-The other modules are short cuts: `leaping` for a long, thin model, and `listing`, `table` and
-`selection` for one that has a line of text for each state.
+The language is defined in the PRISM manual, under "The PRISM Language".
 """

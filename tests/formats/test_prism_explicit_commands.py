@@ -1,14 +1,13 @@
-"""A module with a command for each state is read by a short cut, which must change nothing."""
+"""A module with a command for each state is read by a fast path, which must change nothing."""
 
 import pytest
 from helpers.random_prism import LISTED_QUESTIONS, listed_model
 
 from kit import KitError, parse_prism
-from kit.formats.prism import selection
 
 
 def ordinary(text):
-    """The same model, with guards that the short cut does not take."""
+    """The same model, with guards that the fast path does not take."""
     return text.replace(" ->", " & true ->")
 
 
@@ -16,14 +15,13 @@ def ordinary(text):
     ("seed", "kind", "parameters"),
     [(1, "dtmc", []), (2, "ctmc", []), (3, "dtmc", ["p"]), (4, "dtmc", []), (5, "ctmc", ["p"])],
 )
-def test_a_table_gives_the_chain_that_ordinary_commands_do(seed, kind, parameters, monkeypatch):
+def test_explicit_commands_give_the_chain_that_ordinary_ones_do(seed, kind, parameters):
     text, parameters = listed_model(seed, kind), dict.fromkeys(parameters, 0.6)
     quick = parse_prism(text, parameters=parameters)
     answers = [quick.check(question).value for question in LISTED_QUESTIONS]
-    monkeypatch.setattr(selection, "MANY", 10**9)
     slow = parse_prism(ordinary(text), parameters=parameters)
-    assert quick.source.model.tables
-    assert not slow.source.model.tables
+    assert quick.source.model.explicit
+    assert not slow.source.model.explicit
     order = [slow.number(state) for state in quick.states]
     assert len(order) == len(slow.states)
     assert abs(quick.space.matrix - slow.space.matrix[order][:, order]).max() < 1e-12
@@ -37,7 +35,7 @@ def counter(command):
     return f"dtmc module n t:[0..1]; endmodule module m s:[0..50]; b:bool;\n{lines}\nendmodule"
 
 
-def test_a_verdict_on_a_table_is_exact():
+def test_a_verdict_on_explicit_commands_is_exact():
     chain = parse_prism(counter("[] s=40 -> true;"))
     assert chain.check("P>=1/81 [F<=4 s=4] & P<=1/81 [F<=4 s=4]").value is True
 
@@ -58,6 +56,6 @@ def test_a_verdict_on_a_table_is_exact():
         ("sqr(1):true", "column 12: There is no function"),
     ],
 )
-def test_a_mistake_in_a_table_is_explained_in_its_place(branches, message):
+def test_a_mistake_in_an_explicit_command_is_explained_in_its_place(branches, message):
     with pytest.raises(KitError, match=f"Line 42\\b.*{message}"):
         parse_prism(counter(f"[] s=40 -> {branches};"))
