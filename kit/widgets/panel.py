@@ -122,7 +122,7 @@ class Panel(VBox):
         self.remove_class("kit-mistaken")
         width, height = picture.size
         is_network = "data-variable=" in picture.svg
-        self.canvas.zoomable = is_network and (width > PAGE_WIDTH or height > PAGE_HEIGHT)
+        self.canvas.zoomable = is_network and bool(width > PAGE_WIDTH or height > PAGE_HEIGHT)
         self.canvas.svg = picture.svg
         self.say(words)
 
