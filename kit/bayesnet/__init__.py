@@ -1,13 +1,13 @@
 """Belief networks: variables, the tables that link them, and beliefs given evidence."""
 
 from kit.bayesnet.construction import from_pgmpy, reorder
-from kit.bayesnet.elimination import eliminate, joint
+from kit.bayesnet.d_separation import independent, paths, query_type
 from kit.bayesnet.factor import Factor
-from kit.bayesnet.independence import independent, paths, query_type
 from kit.bayesnet.learning import learn
 from kit.bayesnet.network import Belief, BeliefNetwork
 from kit.bayesnet.sensitivity import sensitivities
 from kit.bayesnet.variable import Variable
+from kit.bayesnet.variable_elimination import eliminate, joint
 
 __all__ = [
     "Belief",

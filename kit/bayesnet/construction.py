@@ -3,18 +3,33 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kit.bayesnet.elimination import summed_product
+import numpy as np
+
 from kit.bayesnet.factor import Factor
 from kit.bayesnet.network import BeliefNetwork, require_network
 from kit.bayesnet.variable import Variable, require_room, state_name
+from kit.bayesnet.variable_elimination import summed_product
 from kit.errors import ArgumentError, ModelError, listing
 
 
 def reorder(net: BeliefNetwork, order: Iterable[str]) -> BeliefNetwork:
-    """The same joint distribution, built by the chain rule in another order.
+    """Build a network for the same joint distribution, by the chain rule in another order.
 
     Each variable keeps as parents the earlier ones that it is not d-separated from, given the rest.
-    A row that has no probability at all is filled evenly.
+    The result is a *minimal I-map* of the graph. A row that has no probability is filled evenly.
+
+    Args:
+        net: The belief network.
+        order: Every variable's name, once. Arrows will point from earlier to later.
+
+    Returns:
+        The new network.
+
+    >>> from kit import catalog
+    >>> net = catalog.burglary()
+    >>> effects_first = ["MaryCalls", "JohnCalls", "Alarm", "Burglary", "Earthquake"]
+    >>> net.numbers, reorder(net, effects_first).numbers
+    (10, 13)
     """
     require_network(net)
     names = net.names(order, "order")
@@ -22,48 +37,62 @@ def reorder(net: BeliefNetwork, order: Iterable[str]) -> BeliefNetwork:
     if missing := [name for name in net.variables if name not in place]:
         raise ArgumentError(f"The order leaves out {listing(missing)}. List every variable once.")
     mentions: dict[str, list[Factor]] = {name: [] for name in names}
-    families, upstream = [], set[str]()
+    ancestors: set[str] = set()  # of the variables so far; the other tables sum out to 1
+    families = []
     for name in names:
-        for new in sorted(net.ancestors([name], beyond=upstream)):
-            upstream.add(new)
+        for new in sorted(net.ancestors([name], beyond=ancestors)):
+            ancestors.add(new)
             for member in net.factors[new].states:
                 mentions[member].append(net.factors[new])
-        tables = _bearing_on(name, mentions, place)
+        tables = _connected_tables(name, mentions, place)
         family = {v for table in tables for v in table.states if place[v] <= place[name]}
         require_room(name, (len(net.variables[member].states) for member in family))
         families.append((tables, sorted(family, key=place.__getitem__)))
     variables = []
-    for tables, members in families:
+    for tables, members in families:  # only now that every table is known to fit
         table = summed_product(tables, members)
         *parents, (name, states) = table.states.items()
-        weights = table.values + (table.values.sum(-1, keepdims=True) == 0)
+        weights = np.where(table.values.any(-1, keepdims=True), table.values, 1.0)
         rows = weights / weights.sum(-1, keepdims=True)
         variables.append(Variable.from_array(name, states, parents, rows))
     return BeliefNetwork(*variables)
 
 
-def _bearing_on(
+def _connected_tables(
     name: str, mentions: Mapping[str, list[Factor]], place: Mapping[str, int]
 ) -> list[Factor]:
     """The tables that are linked to a variable through later ones, which are to be summed out.
 
     Once the earlier variables are given, every other table is a constant, and cancels.
     """
-    linked, tables = [name], dict[Factor, None]()
-    for member in linked:
-        tables |= dict.fromkeys(mentions[member])
+    linked = [name]
+    for member in linked:  # a breadth-first search: the list grows as it is read
         around = dict.fromkeys(v for table in mentions[member] for v in table.states)
         linked += [v for v in around if place[v] > place[name] and v not in linked]
-    return list(tables)
+    return list(dict.fromkeys(table for member in linked for table in mentions[member]))
 
 
 def from_pgmpy(model: Any) -> BeliefNetwork:
-    """The network that a pgmpy `DiscreteBayesianNetwork` describes. Its names become text."""
+    """Bring a model from pgmpy into the kit.
+
+    Args:
+        model: A pgmpy `DiscreteBayesianNetwork` with a `TabularCPD` for every variable.
+
+    Returns:
+        A network with the same tables. The names of its variables and states are text.
+
+    >>> from kit import catalog
+    >>> fire = catalog.fire()
+    >>> from_pgmpy(fire.to_pgmpy()).entry("Smoke", {"Smoke": True, "Fire": True})
+    0.9
+    """
     if not hasattr(model, "get_cpds"):
         raise ArgumentError(f"Give a pgmpy DiscreteBayesianNetwork, not {model!r:.60}.")
-    tables, variables = {cpd.variable: cpd for cpd in model.get_cpds()}, []
+    tables = {cpd.variable: cpd for cpd in model.get_cpds()}
+    variables = []
     for node in model.nodes():
-        if (cpd := tables.get(node)) is None or not hasattr(cpd, "state_names"):
+        cpd = tables.get(node)
+        if cpd is None or not hasattr(cpd, "state_names"):
             raise ModelError(f"{node} has no discrete table. Give it a TabularCPD with add_cpds.")
         if set(cpd.variables[1:]) != set(model.get_parents(node)):
             raise ModelError(

@@ -1,4 +1,4 @@
-"""A table as a mapping from each row's label to its numbers."""
+"""A conditional probability table as a mapping from each row's label to its numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -24,7 +24,8 @@ class TableRows(Mapping[Row, tuple[float, ...]]):
         labels: Sequence[Row] = (),
         choices: Sequence[Sequence[str]] | None = None,
     ) -> None:
-        self.array, self.labels, self.choices = read_only(array), labels, choices
+        self.array = read_only(array)
+        self.labels, self.choices = labels, choices
 
     def __iter__(self) -> Iterator[Row]:
         return iter(self.labels) if self.choices is None else product(*self.choices)
@@ -53,9 +54,11 @@ class TableRows(Mapping[Row, tuple[float, ...]]):
         return {label: number for number, label in enumerate(self.labels)}
 
     def label(self, number: int) -> Row:
+        """The label of this row of `array`."""
         return next(islice(self, number, None))
 
-    def holding(self, array: NDArray[np.float64]) -> "TableRows":
+    def with_values(self, array: NDArray[np.float64]) -> "TableRows":
+        """The same labels on other numbers."""
         return TableRows(array, self.labels, self.choices)
 
     def __repr__(self) -> str:

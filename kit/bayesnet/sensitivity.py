@@ -1,12 +1,14 @@
-"""How a posterior depends on each single entry of the tables.
+"""Sensitivity functions: how a posterior depends on each single entry of the tables.
 
-Give one entry the value t, and scale the rest of its row so that the row still sums to 1. Every
-term of the joint holds at most one entry of that row, so P(y, e) and P(not y, e) are both straight
-lines in t, and the posterior is a ratio of straight lines:
+Give one entry the value t, and scale the rest of its row so that the row still sums to 1. That is
+*proportional co-variation*. Every term of the joint holds at most one entry of that row, so
+P(y, e) and P(not y, e) are both straight lines in t. The posterior's *sensitivity function* is
+therefore a ratio of straight lines:
 
     P(y | e) = yes(t) / (yes(t) + no(t))
 
-The backward pass of variable elimination gives both lines for every entry at once.
+The backward pass of variable elimination gives both lines for every entry at once. See
+Kjærulff and van der Gaag, *Making Sensitivity Analysis Computationally Efficient*, 2000.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,18 +20,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit import arguments
-from kit.bayesnet.contraction import Array
+from kit.bayesnet.factor import Array
 from kit.bayesnet.network import BeliefNetwork, Evidence, require_network
 from kit.bayesnet.variable import State
 from kit.display import Tabular
 from kit.errors import ArgumentError
+
+ROUNDING = 1e-12  # a slope that is a smaller share than this of its two terms is only rounding
 
 Scale = Literal["probability", "odds"]
 
 
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """yes(t) and no(t) at t = 0 and t = 1, in units of P(e). They may be numbers or arrays."""
+    """A sensitivity function, as yes(t) and no(t) at t = 0 and t = 1, in units of P(e).
+
+    The fields are numbers, or arrays that hold the functions of several entries.
+    """
 
     yes0: Any
     no0: Any
@@ -57,7 +64,16 @@ class Lines:
 
 @dataclass(frozen=True, repr=False)
 class Sensitivity:
-    """One entry, P(variable = state | given) = value, and how the posterior depends on it."""
+    """One entry of a table, P(variable = state | given), and how the posterior depends on it.
+
+    Attributes:
+        variable: The variable whose table holds the entry.
+        state: The state of that variable.
+        given: The states of its parents.
+        value: The entry's present value.
+        name: The entry as a formula, such as "P(Smoke = true | Fire = true)".
+        lines: Its sensitivity function.
+    """
 
     variable: str
     state: str
@@ -68,10 +84,24 @@ class Sensitivity:
 
     @property
     def slope(self) -> float:
+        """The derivative of the posterior in this entry, at its present value."""
         return float(self.lines.slope)
 
     def posterior(self, value: float) -> float:
-        """What the posterior would be if the entry had this value."""
+        """The sensitivity function: what the posterior would be if the entry were changed.
+
+        Args:
+            value: The entry's new value, from 0 to 1.
+
+        Returns:
+            The posterior, or NaN if that value would make the evidence impossible.
+
+        >>> from kit import catalog
+        >>> fire = catalog.fire()
+        >>> prior = sensitivities(fire, "Fire", True, given={"Report": True})[0]
+        >>> round(prior.posterior(0.1), 3)
+        0.767
+        """
         if not 0 <= arguments.number(value, self.name) <= 1:
             raise ArgumentError(f"{self.name} cannot be {value}. Use a number from 0 to 1.")
         return float(self.lines.posterior(value))
@@ -93,7 +123,7 @@ class Ranking(Tabular, tuple[Sensitivity, ...]):
 
 
 @dataclass(frozen=True, eq=False)
-class Influence:
+class TableSensitivity:
     """The entries of one table that have any effect, as arrays. `places` index the flat table."""
 
     net: BeliefNetwork
@@ -103,11 +133,13 @@ class Influence:
     lines: Lines
 
     def entry(self, k: int) -> Sensitivity:
+        """The entry at `places[k]`, with its names."""
         table, owner = self.net.factors[self.variable], self.net.variables[self.variable]
         index = np.unravel_index(int(self.places[k]), table.values.shape)
         *row, state = (states[i] for states, i in zip(table.states.values(), index, strict=True))
         lines = Lines(*(float(ends[k]) for ends in vars(self.lines).values()))
-        given, value = dict(zip(owner.parents, row, strict=True)), float(self.values[k])
+        given = dict(zip(owner.parents, row, strict=True))
+        value = float(self.values[k])
         return Sensitivity(owner.name, state, given, value, owner.describe(row, state), lines)
 
 
@@ -121,19 +153,41 @@ def sensitivities(
     scale: Scale = "probability",
     top: int = 10,
 ) -> Ranking:
-    """The `top` entries that P(variable = state | given) depends on most, by the size of the slope.
+    """Rank the entries of the tables by how much P(variable = state | given) depends on them.
 
-    `among` names the variables whose tables are considered. With `scale="odds"`, each slope is
-    weighed by t(1 − t), which compares entries whose odds are all wrong by the same small factor.
+    Entries with no effect are left out, and so is the second entry of a two-state row.
+
+    Args:
+        net: The belief network.
+        variable: The name of the variable to ask about.
+        state: The state whose posterior is studied.
+        given: The evidence, as a state for each observed variable. By default there is none.
+        among: The variables whose tables are considered. By default all are.
+        scale: "probability" ranks by the size of the slope. "odds" weighs the slope of an entry t
+            by t(1 − t), which compares entries whose odds are all wrong by the same small factor.
+        top: The most entries to return.
+
+    Returns:
+        A tuple of `Sensitivity`, the most influential first. Each has a `name`, a `value`, a
+        `slope`, and a method `posterior` that gives the whole sensitivity function.
+
+    >>> from kit import catalog
+    >>> fire = catalog.fire()
+    >>> sensitivities(fire, "Fire", True, given={"Report": True})[0]
+    P(Fire = true) = 0.01, with slope 17.92
     """
-    top, odds, best = arguments.count(top, "top"), in_odds(scale), []
+    top, odds = arguments.count(top, "top"), in_odds(scale)
+    best = []
     for table in influences(net, variable, state, given, among):
-        scores = abs(table.lines.slope) * (table.values * (1 - table.values) if odds else 1)
+        scores = abs(table.lines.slope)
+        if odds:
+            scores *= table.values * (1 - table.values)
         best += [(scores[k], table, k) for k in np.argsort(-scores, kind="stable")[:top]]
     return Ranking(table.entry(k) for _, table, k in nlargest(top, best, key=lambda row: row[0]))
 
 
 def in_odds(scale: Scale) -> bool:
+    """Check a `scale` argument, and say whether it is "odds"."""
     return arguments.choice(scale, "scale", ["probability", "odds"]) == "odds"
 
 
@@ -143,28 +197,43 @@ def influences(
     state: State,
     given: Evidence | None,
     among: Iterable[str] | None,
-) -> Iterator[Influence]:
+) -> Iterator[TableSensitivity]:
+    """The sensitivity functions of P(variable = state | given), one table at a time."""
     require_network(net)
     wanted, observed = net.variable(variable).index(state), net.observed(given)
     allowed = net.variables if among is None else net.names(among, "among")
-    relevant = net.upstream([variable, *observed])
+    inference = net.inference([variable, *observed])
     if variable in observed:
-        relevant.possible(observed)
+        inference.require_possible(observed)
         return
-    for name, slopes in relevant.slopes(observed, variable, wanted).items():
-        if name not in allowed or (size := slopes.shape[-1]) == 1:
+    for name, derivatives in inference.derivatives(observed, variable, wanted).items():
+        states = derivatives.shape[-1]
+        if name not in allowed or states == 1:
             continue
-        table, slopes = net.factors[name].values.reshape(-1, size), slopes.reshape(2, -1, size)
-        other_rows = _all_but_each((table * slopes).sum(-1))[..., None]
-        rest = _all_but_each(table)  # where it is 0, the other states share alike
-        scaled = _all_but_each(table * slopes) / np.where(rest > 0, rest, 1)
-        at0 = other_rows + np.where(rest > 0, scaled, _all_but_each(slopes) / (size - 1))
-        yes0, no0, yes1, no1 = ends = np.concatenate([at0, other_rows + slopes]).reshape(4, -1)
-        matters = abs(yes1 * no0 - yes0 * no1) > 1e-12 * (yes1 * no0 + yes0 * no1)
-        if size == 2:
+        table = net.factors[name].values.reshape(-1, states)
+        yes0, no0, yes1, no1 = ends = _line_ends(table, derivatives.reshape(2, -1, states))
+        matters = abs(yes1 * no0 - yes0 * no1) > ROUNDING * (yes1 * no0 + yes0 * no1)
+        if states == 2:
             matters[1::2] = False  # the second entry of a row would repeat the first
-        if (places := np.flatnonzero(matters)).size:
-            yield Influence(net, name, places, table.flat[places], Lines(*ends[:, places]))
+        places = np.flatnonzero(matters)
+        if places.size:
+            yield TableSensitivity(net, name, places, table.flat[places], Lines(*ends[:, places]))
+
+
+def _line_ends(table: Array, derivatives: Array) -> Array:
+    """yes(0), no(0), yes(1) and no(1) for each entry of a table, as four rows.
+
+    `table` is (rows, states), and `derivatives` is (2, rows, states), for yes and for no. Each of
+    yes and no is the sum over the table of entry × derivative, and only one row of it changes.
+    """
+    terms = table * derivatives
+    other_rows = _all_but_each(terms.sum(-1))[..., None]
+    # At t = 0 the rest of the row is scaled up to sum to 1. If it is all 0, it is filled evenly.
+    rest = _all_but_each(table)
+    scaled = _all_but_each(terms) / np.where(rest > 0, rest, 1)
+    even = _all_but_each(derivatives) / (table.shape[1] - 1)
+    at0 = other_rows + np.where(rest > 0, scaled, even)
+    return np.concatenate([at0, other_rows + derivatives]).reshape(4, -1)
 
 
 def _all_but_each(values: Array) -> Array:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from numpy.random import Generator
 
-from kit.bayesnet.elimination import eliminate_in_order
 from kit.bayesnet.factor import Factor, multiply
 from kit.bayesnet.network import BeliefNetwork as Network
 from kit.bayesnet.sensitivity import Lines
+from kit.bayesnet.variable_elimination import eliminate_in_order
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -106,7 +106,7 @@ def elimination(net: Network, name: str, given: World, order: Names) -> Row:
 
 
 def greedy_order(factors: list[Factor], hidden: Names) -> Iterator[str]:
-    """Always sum out next the variable that adds the fewest new lines."""
+    """Min-fill: sum out next the variable that adds the fewest new lines."""
     joined = {ab for f in factors for ab in product(f.variables, repeat=2)}
     left = list(hidden)
 

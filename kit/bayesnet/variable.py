@@ -1,6 +1,7 @@
-"""One variable of a belief network, with its table written as labelled rows."""
+"""One variable of a belief network, with its conditional probability table as labelled rows."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
@@ -17,6 +18,14 @@ from kit.display import Tabular
 from kit.errors import ArgumentError, LimitError, ModelError, listing, no_such
 
 MAX_TABLE = 5_000_000  # entries
+SUM_TOLERANCE = 0.001  # a row whose sum is this close to 1 is always accepted, and normalised
+MOST_ROUNDING = 0.02  # a row whose sum is further off is never put down to rounding
+DECIMALS = range(2, 7)  # the numbers of places to which a row may have been rounded
+SINGLE_PRECISION = 1e-6  # how far above 1 an entry may be, as some programs write it
+EPSILON = 1e-12  # so that floating point does not decide a sum that is exactly on a limit
+EXACT_SUM = (
+    1e-14  # a row this close to 1 is left alone, so that saving and loading changes no digit
+)
 MISSING = {"<NA>", "NaT", "nan"}  # as pandas and numpy print them
 
 State = str | bool
@@ -28,6 +37,7 @@ def state_name(state: object) -> str:
 
 
 def require_room(name: str, shape: Iterable[int]) -> None:
+    """Refuse a table that is too large, before it is made."""
     if (entries := math.prod(shape)) > MAX_TABLE:
         raise LimitError(
             f"The table of {name} would have {Decimal(entries):.3g} entries, and the limit is "
@@ -43,18 +53,28 @@ class UnknownState(ArgumentError, KeyError):
 
 def state_index(variable: str, states: Sequence[str], state: State) -> int:
     """A state's place among a variable's states. True also finds "TRUE", as some files spell it."""
-    if (name := state_name(state)) in states:
+    name = state_name(state)
+    if name in states:
         return states.index(name)
-    if isinstance(state, bool | np.bool_) and name in (lower := [*map(str.lower, states)]):
-        return lower.index(name)
+    lower_case = [known.lower() for known in states]
+    if isinstance(state, bool | np.bool_) and name in lower_case:
+        return lower_case.index(name)
     raise UnknownState(f"{variable}: {no_such('state', name, states)}")
 
 
 class Variable(Tabular):
     """A variable and its probabilities, one row for each combination of its parents' states.
 
-    A row maps states to probabilities; a single number is the probability of "true". With no
-    parents, `table` is just the one row.
+    Args:
+        name: The variable's name.
+        table: A row for each combination of the parents' states, keyed by a tuple of them, or by
+            the state alone if there is one parent. With no parents, it is just the one row. A row
+            maps states to probabilities, or is a single number: the probability of "true".
+        parents: The names of its parents, in the order that the keys of `table` use.
+
+    Attributes:
+        states: The names of its states.
+        rows: The probability of each state, for each tuple of the parents' states.
 
     >>> Variable("Grass", {True: {"wet": 0.9, "dry": 0.1}, False: {"dry": 1}}, parents=["Rain"])
     P(Grass | Rain)
@@ -69,7 +89,7 @@ class Variable(Tabular):
     rows: TableRows
 
     def __init__(self, name: str, table: Any, *, parents: Sequence[str] = ()) -> None:
-        self._name(name, (parents,) if isinstance(parents, str) else parents)
+        self._set_names(name, (parents,) if isinstance(parents, str) else parents)
         if not self.parents:
             table = {(): table}
         if not isinstance(table, Mapping) or not table:
@@ -80,16 +100,16 @@ class Variable(Tabular):
         rows: dict[Row, dict[str, float]] = {}
         for key, row in table.items():
             labels = key if isinstance(key, tuple) else (key,)
-            given = tuple(_state(label, f"The table of {name}") for label in labels)
+            given = tuple(_checked_state(label, f"The table of {name}") for label in labels)
             if given in rows or len(given) != len(self.parents):
                 raise ModelError(
                     f"The row {key!r} of {name} is repeated or has the wrong length. "
                     f"Label each row with one state for each of {listing(self.parents)}."
                 )
-            rows[given] = _named(row, self.describe(given))
+            rows[given] = _probabilities(row, self.describe(given))
         states = list(dict.fromkeys(state for row in rows.values() for state in row))
         values = [[row.get(state, 0.0) for state in states] for row in rows.values()]
-        self._fill(states, TableRows(np.array(values, float), labels=list(rows)))
+        self._set_table(states, TableRows(np.array(values, float), labels=list(rows)))
 
     @classmethod
     def from_array(
@@ -99,12 +119,26 @@ class Variable(Tabular):
         parents: Sequence[tuple[str, Sequence[str]]],
         values: ArrayLike,
     ) -> Self:
-        """For readers of files. Each parent comes as (name, states).
+        """Make a variable from an array of numbers, as a network file holds them.
 
-        In `values`, the variable's own state changes fastest and the first parent's slowest.
+        Args:
+            name: The variable's name.
+            states: The names of its states.
+            parents: Each parent, as a pair (name, states).
+            values: The probabilities, in any shape. The variable's own state changes fastest, and
+                the first parent's slowest.
+
+        Returns:
+            The variable.
+
+        >>> Variable.from_array("Wet", ["yes", "no"], [("Sky", ["grey", "blue"])], [0.9, 0.1, 0, 1])
+        P(Wet | Sky)
+        Sky   Wet = yes  Wet = no
+        grey  0.9        0.1
+        blue  0          1
         """
         variable = cls.__new__(cls)
-        variable._name(name, [parent for parent, _ in parents])
+        variable._set_names(name, [parent for parent, _ in parents])
         shape = [*(len(choices) for _, choices in parents), len(states)]
         require_room(name, shape)
         if not states or len(set(states)) < len(states):
@@ -117,52 +151,95 @@ class Variable(Tabular):
                 "one for each of its states in each combination of its parents' states."
             )
         choices = [tuple(choices) for _, choices in parents]
-        variable._fill(states, TableRows(table.reshape(-1, len(states)), choices=choices))
+        variable._set_table(states, TableRows(table.reshape(-1, len(states)), choices=choices))
         return variable
 
-    def _name(self, name: str, parents: Sequence[str]) -> None:
+    def _set_names(self, name: str, parents: Sequence[str]) -> None:
         if not isinstance(parents, Iterable) or isinstance(parents, set | frozenset):
             raise ModelError(f'List the parents of {name} in order, as in parents=["A", "B"].')
-        self.name = _text(name)
-        self.parents = tuple(p.name if isinstance(p, Variable) else _text(p) for p in parents)
+        self.name = _variable_name(name)
+        self.parents = tuple(
+            p.name if isinstance(p, Variable) else _variable_name(p) for p in parents
+        )
         if len(set(self.parents)) < len(self.parents):
             raise ModelError(f"{name} lists a parent twice: {listing(self.parents)}. Remove one.")
 
-    def _fill(self, states: Sequence[str], rows: TableRows) -> None:
+    def _set_table(self, states: Sequence[str], rows: TableRows) -> None:
+        """Check that each row is a distribution, and scale away any rounding in its sum."""
         table = rows.array
-        for i, k in np.argwhere(~((table >= 0) & (table <= 1 + 1e-6))):
+        valid = (table >= 0) & (table <= 1 + SINGLE_PRECISION)
+        if not valid.all():
+            i, k = np.argwhere(~valid)[0]
             raise ModelError(
                 f"{self.describe(rows.label(i))} gives {states[k]!r} {table[i, k]:g}. "
                 "Use a number from 0 to 1."
             )
         totals = table.sum(axis=1)
-        for i in np.flatnonzero(abs(totals - 1) > 0.001 + 1e-12).tolist():
+        for i in np.flatnonzero(abs(totals - 1) > SUM_TOLERANCE + EPSILON).tolist():
             if abs(totals[i] - 1) > _rounding(table[i]):
                 place = self.describe(rows.label(i))
                 raise ModelError(f"{place} sums to {totals[i]:.10g}, not 1. Correct that row.")
-        totals[abs(totals - 1) < 1e-14] = 1  # so that saving and loading changes no digit
-        self.states, self.rows = tuple(states), rows.holding(np.minimum(table / totals[:, None], 1))
+        totals[abs(totals - 1) < EXACT_SUM] = 1
+        self.states = tuple(states)
+        self.rows = rows.with_values(np.minimum(table / totals[:, None], 1))
 
     def index(self, state: State) -> int:
+        """Find a state's place in `states`.
+
+        Args:
+            state: Its name. True and False find "true" and "false", in any letter case.
+
+        Returns:
+            The place, counted from 0.
+
+        >>> Variable("Rain", 0.2).index(False)
+        1
+        """
         return state_index(self.name, self.states, state)
 
     def with_entry(self, given: Row, state: State, probability: float) -> "Variable":
-        """A copy with one entry changed, and the rest of its row scaled in proportion."""
-        k, changed = self.index(state), copy(self)
+        """Change one entry in a copy of the variable, and scale the rest of its row in proportion.
+
+        Args:
+            given: The row's label: a tuple with the name of each parent's state.
+            state: The state whose probability changes.
+            probability: The new value, from 0 to 1.
+
+        Returns:
+            The edited copy.
+
+        >>> wet = Variable("Wet", {True: 0.9, False: 0.2}, parents=["Rain"])
+        >>> wet.with_entry(("true",), True, 0.75).rows["true",]
+        (0.75, 0.25)
+        """
+        k = self.index(state)
         if not isinstance(probability, Real) or not 0 <= probability <= 1:
             entry = self.describe(given, self.states[k])
             raise ArgumentError(f"{entry} cannot be {probability!r:.60}. Use a number from 0 to 1.")
-        others = np.array(self.rows[given]) * (not_k := np.arange(len(self.states)) != k)
-        shares = others if others.any() else not_k  # with nothing to scale, they share alike
-        row = (1 - probability) * shares / (shares.sum() or 1)
-        row[k] = probability
+        others = np.delete(self.rows[given], k)
+        if not others.any():  # with nothing to scale, the other states share alike
+            others = np.ones_like(others)
+        others = (1 - probability) * others / others.sum()
         table = self.rows.array.copy()
-        table[self.rows.number(given)] = row
-        changed._fill(self.states, self.rows.holding(table))
+        table[self.rows.number(given)] = np.insert(others, k, probability)
+        changed = copy(self)
+        changed._set_table(self.states, self.rows.with_values(table))
         return changed
 
     def describe(self, given: Sequence[str] | None = None, state: str | None = None) -> str:
-        """The name of the table, of one row, or of one entry: "P(Alarm = true | Fire = true)"."""
+        """Write the table, one row or one entry as a formula.
+
+        Args:
+            given: The parents' states, to name one row. By default the whole table is named.
+            state: One of the variable's own states, to name one entry.
+
+        Returns:
+            The formula.
+
+        >>> wet = Variable("Wet", {True: 0.9, False: 0.2}, parents=["Rain"])
+        >>> wet.describe(), wet.describe(["false"], "true")
+        ('P(Wet | Rain)', 'P(Wet = true | Rain = false)')
+        """
         conditions = self.parents if given is None else map("{} = {}".format, self.parents, given)
         subject = self.name if state is None else f"{self.name} = {state}"
         return f"P({subject} | {', '.join(conditions)})" if self.parents else f"P({subject})"
@@ -172,13 +249,13 @@ class Variable(Tabular):
         return self.describe(), header, ((*given, *row) for given, row in self.rows.items())
 
 
-def _text(name: object) -> str:
+def _variable_name(name: object) -> str:
     if not isinstance(name, str | Integral):
         raise ModelError(f'A variable is named by text, such as "Rain", not {shown(name)}.')
     return str(name)
 
 
-def _state(state: object, place: str) -> str:
+def _checked_state(state: object, place: str) -> str:
     if not isinstance(state, str) and str(state) in MISSING:
         raise ModelError(
             f"{place} has the missing value {state} as a state. Leave it out, or give that state a "
@@ -187,16 +264,17 @@ def _state(state: object, place: str) -> str:
     return state_name(state)
 
 
-def _named(row: Any, place: str) -> dict[str, float]:
+def _probabilities(row: Any, place: str) -> dict[str, float]:
+    """A row as a probability for each state. `place` names the row in an error."""
     if isinstance(row, Real):
-        true = _named({"true": row}, place)["true"]
-        return {"true": true, "false": float(1 - Decimal(repr(true)))}
+        true = _probabilities({"true": row}, place)["true"]
+        return {"true": true, "false": float(1 - Decimal(repr(true)))}  # 1 − 0.9 is then 0.1
     if not isinstance(row, Mapping) or not row:
         raise ModelError(f'{place} is {row!r:.60}. Write 0.3, or {{"wet": 0.3, "dry": 0.7}}.')
     for state, p in row.items():
-        if not isinstance(p, Real) or (isinstance(p, int) and abs(p) > 1e300):
+        if not isinstance(p, Real) or (isinstance(p, int) and abs(p) > sys.float_info.max):
             raise ModelError(f"{place} gives {state!r} {shown(p)}. Use a number from 0 to 1.")
-    return {_state(state, place): float(p) for state, p in row.items()}
+    return {_checked_state(state, place): float(p) for state, p in row.items()}
 
 
 def _rounding(row: NDArray[np.float64]) -> float:
@@ -204,5 +282,8 @@ def _rounding(row: NDArray[np.float64]) -> float:
 
     Three thirds written as 0.33 pass. Two halves written as 0.5 and 0.49 do not.
     """
-    decimals = next((d for d in range(2, 7) if np.array_equal(row, row.round(d))), 7)
-    return min(0.02 + 1e-12, len(row) * 0.5 * 10.0**-decimals - 1e-12)
+    decimals = min(
+        (d for d in DECIMALS if np.array_equal(row, row.round(d))), default=DECIMALS.stop
+    )
+    half_a_place = 0.5 * 10.0**-decimals
+    return min(MOST_ROUNDING + EPSILON, len(row) * half_a_place - EPSILON)

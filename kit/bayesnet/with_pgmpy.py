@@ -1,19 +1,28 @@
-"""The jobs that pgmpy does. It takes seconds to load, so each function imports what it needs."""
+"""The jobs that pgmpy does: queries, the most probable explanation, sampling and learning.
+
+pgmpy takes seconds to load, so each function imports what it needs.
+"""
 
 import math
 import warnings
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kit.bayesnet.contraction import LOGS, Array
-from kit.bayesnet.factor import Factor
-from kit.bayesnet.inference import TOO_DENSE, require_memory
+from kit.bayesnet._contraction.semirings import LOG
+from kit.bayesnet.elimination_order import greedy_order, min_weight, total_entries
+from kit.bayesnet.factor import Array, Factor, Observed, reduction, require_memory
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+MOST_VARIABLES = 500  # in one query: pgmpy's time grows faster than their number
+# pgmpy sets no limit on its memory, and may choose a worse order than ours. So it gets only queries
+# for which our order needs a tenth of the kit's limit.
+MOST_ENTRIES = 10_000_000
 
 Tables = Mapping[str, Factor]
 
@@ -24,7 +33,7 @@ def quietly() -> warnings.catch_warnings:
 
 
 def model(tables: Tables, *, named: bool = True) -> Any:
-    """Unless `named`, states are numbered."""
+    """A `DiscreteBayesianNetwork` of these tables. Unless `named`, its states are numbered."""
     with quietly():
         import pgmpy.inference  # noqa: F401 (so that a user's own import of it is silent)
         from pgmpy.factors.discrete import TabularCPD
@@ -33,7 +42,8 @@ def model(tables: Tables, *, named: bool = True) -> Any:
     network = DiscreteBayesianNetwork()
     network.add_nodes_from(tables)
     for name, table in tables.items():
-        (*parents, _), (*shape, size) = table.variables, table.values.shape
+        parents = list(table.variables[:-1])
+        *shape, size = table.values.shape
         network.add_edges_from((parent, name) for parent in parents)
         columns = table.values.reshape(-1, size).T.copy()  # pgmpy keeps our rows as columns
         names = {v: list(states) for v, states in table.states.items()} if named else {}
@@ -41,20 +51,42 @@ def model(tables: Tables, *, named: bool = True) -> Any:
     return network
 
 
-def engine(tables: Tables) -> Any:
-    network = model(tables)
-    from pgmpy.inference import VariableElimination
+def suits(tables: Tables, observed: Observed) -> bool:
+    """Whether a query is small enough for pgmpy. Only the graph plays a part in this."""
+    if len(tables) > MOST_VARIABLES:
+        return False
+    sizes = {name: len(f.states[name]) for name, f in tables.items() if name not in observed}
+    scopes = [[name for name in table.states if name in sizes] for table in tables.values()]
+    order = greedy_order(scopes, sizes, sizes, min_weight)
+    return total_entries(scopes, sizes, order) <= MOST_ENTRIES
 
-    return VariableElimination(network)
 
+def joint_with_evidence(tables: Tables, variable: str, observed: Observed) -> list[float]:
+    """P(variable = x, e) for each state x, by pgmpy's variable elimination. They sum to P(e).
 
-def posterior(engine: Any, variable: str, evidence: Mapping[str, str]) -> list[float]:
-    return engine.query([variable], evidence=evidence, show_progress=False).values.tolist()
+    The tables go to pgmpy as a Markov network, whose answers it leaves unnormalised. From a belief
+    network it would first prune whatever is d-separated from the variable, impossible evidence
+    included, and then divide by a sum that may have underflowed. Neither would show in the answer.
+    """
+    with quietly():
+        from pgmpy.factors.discrete import DiscreteFactor
+        from pgmpy.inference import VariableElimination
+        from pgmpy.models import DiscreteMarkovNetwork
+
+    network = DiscreteMarkovNetwork()
+    network.add_nodes_from(tables)
+    network.add_edges_from({pair for f in tables.values() for pair in combinations(f.variables, 2)})
+    network.add_factors(
+        *[DiscreteFactor(f.variables, f.values.shape, f.values) for f in tables.values()]
+    )
+    answer = VariableElimination(network).query([variable], observed, show_progress=False)
+    return answer.values.tolist()
 
 
 def most_probable(tables: Sequence[Factor], order: Sequence[str]) -> dict[str, str]:
-    """Variable elimination with max in place of Σ, then a pass back to read off the winners.
+    """Max-product bucket elimination, then a traceback to read off the best states.
 
+    Each factor waits in the bucket of whichever of its variables is eliminated first.
     It is built from pgmpy's factors, because `map_query` would fill in the whole joint. They hold
     logarithms, so adding two of them multiplies the probabilities.
     """
@@ -62,31 +94,31 @@ def most_probable(tables: Sequence[Factor], order: Sequence[str]) -> dict[str, s
 
     states = {name: known for table in tables for name, known in table.states.items()}
     turn = {name: k for k, name in enumerate(order)}
-    waiting: dict[str, list[Any]] = {name: [] for name in order}
+    buckets: dict[str, list[Any]] = {name: [] for name in order}
 
-    def file(factor: Any) -> None:
+    def add_to_bucket(factor: Any) -> None:
         if factor.variables:
-            waiting[min(factor.variables, key=turn.__getitem__)].append(factor)
+            buckets[min(factor.variables, key=turn.__getitem__)].append(factor)
 
     for table in tables:
         if table.variables:
-            file(DiscreteFactor(table.variables, table.values.shape, LOGS.encode(table.values)))
-    for name, factors in waiting.items():
+            add_to_bucket(
+                DiscreteFactor(table.variables, table.values.shape, LOG.encode(table.values))
+            )
+    for name, factors in buckets.items():
         scope = {other for factor in factors for other in factor.variables}
-        size = math.prod(len(states[other]) for other in scope)
-        require_memory(size, TOO_DENSE)
-        file(reduce(DiscreteFactor.__add__, factors).maximize([name], inplace=False))
+        require_memory(math.prod(len(states[other]) for other in scope))
+        add_to_bucket(reduce(DiscreteFactor.__add__, factors).maximize([name], inplace=False))
 
     best: dict[str, int] = {}
     for name in reversed(order):
-        rows = (
-            f.values[tuple(best.get(v, slice(None)) for v in f.variables)] for f in waiting[name]
-        )
+        rows = [f.values[reduction(f.variables, best)] for f in buckets[name]]
         best[name] = int(np.argmax(sum(rows)))
     return {name: states[name][k] for name, k in best.items()}
 
 
 def sample(tables: Tables, cases: int, generator: np.random.Generator) -> "DataFrame":
+    """Forward sampling: each variable is drawn after its parents."""
     require_memory(cases * len(tables), "That is too many cases: ask for fewer.")
     network = model(tables, named=False)
     from pandas import DataFrame
@@ -117,9 +149,8 @@ def fit(
     network.add_nodes_from(parents)
     numbered = {name: list(range(len(known))) for name, known in states.items()}
     estimator = DiscreteBayesianEstimator(numbered, "dirichlet", pseudo_counts=float(pseudo_count))
-    return {
-        t.variable: t.values.transpose(
-            [*map(t.variables.index, [*parents[t.variable], t.variable])]
-        )
-        for t in estimator.fit(network, cases).parameters_
-    }
+    tables = {}
+    for cpd in estimator.fit(network, cases).parameters_:
+        family = [*parents[cpd.variable], cpd.variable]
+        tables[cpd.variable] = cpd.values.transpose([cpd.variables.index(v) for v in family])
+    return tables

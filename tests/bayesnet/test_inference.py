@@ -13,15 +13,16 @@ from pgmpy.inference import VariableElimination
 
 import kit
 from kit import bayesnet
-from kit.bayesnet import BeliefNetwork, Variable, inference, islands
+from kit.bayesnet import BeliefNetwork, Variable, inference
+from kit.bayesnet._contraction import components, planner
 from kit.errors import LimitError, ModelError
 from kit.shipped import pgmpy_example
 
 ROUTES = {
-    "one plan": {"PLANNING": 10**12, "TINY": 1e-250},
-    "a new plan": {"PLANNING": -(10**12), "ORDERING": 1},
-    "logarithms": {"TINY": 2},
-    "islands, where there is evidence enough": {"TINY": 1e-250},
+    "indicators": (planner, {"PLAN_TIME": 10**12}),
+    "reduced tables": (planner, {"PLAN_TIME": -(10**12), "ORDER_TIME": 1}),
+    "logarithms": (inference, {"TINY": 2}),
+    "components": (components, {"LEAST_OBSERVED": 0}),
 }
 
 
@@ -32,8 +33,8 @@ def test_every_route_gives_the_sums_over_the_joint(route, seed):
     usual = [
         (s.name, s.slope) for s in bayesnet.sensitivities(net, "V0", "x", given=evidence, top=999)
     ]
-    room = islands.MOST_VARIABLES if "islands" in route else 0
-    with patch.multiple(inference, **ROUTES[route]), patch.object(islands, "MOST_VARIABLES", room):
+    module, settings = ROUTES[route]
+    with patch.object(components, "LEAST_OBSERVED", 2), patch.multiple(module, **settings):
         beliefs, total = net.marginals(given=evidence), net.probability(evidence)
         ranking = bayesnet.sensitivities(net, "V0", "x", given=evidence, top=999)
     assert total == pytest.approx(chance(net, evidence), rel=1e-12)
@@ -121,7 +122,7 @@ def test_a_network_too_dense_for_memory_is_refused_before_allocating(dense, job)
 
 def test_impossible_evidence_in_a_dense_network_is_called_impossible(dense):
     net = dense.with_entry("R0", True, 0)
-    with pytest.raises(ModelError, match="gives R0 = true"):
+    with pytest.raises(ModelError, match="gives R0 = true probability"):
         net.marginals(given={f"R{i}": True for i in range(40)})
 
 
@@ -129,3 +130,17 @@ def test_a_dense_network_still_answers_what_is_cheap(dense):
     assert dense.query("R0", given={"R0R1": True})[True] == pytest.approx(0.7)
     roots = {f"R{i}": True for i in range(35)}
     assert dense.marginals(given=roots)["R0R39"][True] == pytest.approx(0.7)
+
+
+def test_a_grid_too_dense_on_its_own_is_answered_once_evidence_thins_it():
+    """Every row of every table is the same, so the evidence changes no belief."""
+    cells = []
+    for i, j in product(range(30), repeat=2):
+        parents = [(f"{a},{b}", "xy") for a, b in [(i - 1, j), (i, j - 1)] if min(a, b) >= 0]
+        cells.append(Variable.from_array(f"{i},{j}", "xy", parents, [0.7, 0.3] * 2 ** len(parents)))
+    net = BeliefNetwork(*cells)
+    with pytest.raises(LimitError):
+        net.marginals()
+    names = np.random.default_rng(0).permutation(list(net.variables)).tolist()
+    beliefs = net.marginals(given=dict.fromkeys(names[:225], "x"))
+    assert beliefs[names[-1]]["x"] == pytest.approx(0.7)

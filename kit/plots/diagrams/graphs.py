@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kit.bayesnet import BeliefNetwork
-from kit.bayesnet.elimination import Elimination
-from kit.bayesnet.independence import Separation, Trail
+from kit.bayesnet.d_separation import Separation, Trail
+from kit.bayesnet.variable_elimination import Elimination
 from kit.plots import svg
 from kit.plots.diagrams.bayesnet import NAME, network_layout, require_beliefs
 from kit.plots.diagrams.sugiyama_layout import Layout

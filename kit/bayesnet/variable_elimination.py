@@ -2,19 +2,22 @@
 
 To find P(X | e), put the evidence into the tables. Then, for each other variable in turn, multiply
 the factors that mention it and sum it out. What is left is P(X, e), which only needs normalising.
-`contraction.py` has the fast twin.
+
+See Poole and Mackworth, *Artificial Intelligence: Foundations of Computational Agents*.
+`inference.py` is the fast twin.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from kit.bayesnet.factor import Factor, multiply
-from kit.bayesnet.inference import TINY, require_memory
-from kit.bayesnet.network import Belief, BeliefNetwork, Evidence, require_network
-from kit.bayesnet.ordering import greedy_order
+from kit.bayesnet.elimination_order import greedy_order, total_entries
+from kit.bayesnet.factor import TINY, Factor, multiply, require_memory
+from kit.bayesnet.network import Belief, BeliefNetwork, Evidence, ancestral_tables, require_network
 from kit.display import Tabular
 from kit.errors import ArgumentError
+
+TOO_LARGE = "The factors are too large: try another order or fewer variables."
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,15 @@ def eliminate_in_order(
 
 @dataclass(frozen=True, repr=False)
 class Elimination(Tabular):
-    """The `factors` at the start, each of the `steps`, the `final` product and the `belief`."""
+    """Every step of one run of variable elimination.
+
+    Attributes:
+        variable: The variable that was asked about.
+        factors: The tables with the evidence put in, before any step.
+        steps: One step for each variable that is summed out.
+        final: The product of the factors that are left, which is P(variable, evidence).
+        belief: The posterior, which is `final` divided by its sum.
+    """
 
     variable: str
     factors: tuple[Factor, ...]
@@ -53,6 +64,7 @@ class Elimination(Tabular):
 
     @property
     def order(self) -> list[str]:
+        """The variables in the order in which they are summed out."""
         return [step.variable for step in self.steps]
 
     @property
@@ -61,6 +73,7 @@ class Elimination(Tabular):
         return max(factor.size for factor in [self.final, *(step.product for step in self.steps)])
 
     def left_after(self, steps: int) -> list[Factor]:
+        """The factors that are still to be used after so many steps."""
         done = self.steps[:steps]
         used = {factor for step in done for factor in step.used}
         return [f for f in [*self.factors, *(step.result for step in done)] if f not in used]
@@ -80,13 +93,29 @@ def eliminate(
     given: Evidence | None = None,
     order: Iterable[str] = (),
 ) -> Elimination:
-    """Work out P(variable | given) step by step. Variables not in `order` follow in a good one."""
+    """Work out P(variable | given) by variable elimination, keeping every step.
+
+    Args:
+        net: The belief network.
+        variable: The name of the variable to ask about.
+        given: The evidence, as a state for each observed variable. By default there is none.
+        order: The variables to sum out first. The rest follow in the weighted min-fill order.
+
+    Returns:
+        An `Elimination`, with the `steps`, the size of the `largest` product and the `belief`.
+
+    >>> from kit import catalog
+    >>> fire = catalog.fire()
+    >>> run = eliminate(fire, "Fire", given={"Report": True}, order=["Alarm"])
+    >>> run.steps[0].result.name, run.largest
+    ('f1(Fire, Tampering, Leaving)', 16)
+    """
     require_network(net)
     asked, evidence = net.variable(variable), net.evidence(given)
     factors = []
     for table in net.factors.values():
-        terms = [f"{v} = {evidence[v]}" if v in evidence else v for v in table.states]
-        label = f"P({terms[-1]} | {', '.join(terms[:-1])})" if terms[:-1] else f"P({terms[-1]})"
+        *parents, child = [f"{v} = {evidence[v]}" if v in evidence else v for v in table.states]
+        label = f"P({child} | {', '.join(parents)})" if parents else f"P({child})"
         factors.append(replace(table.observe(evidence), label=label))
     first = net.names(order, "order")
     for name in first:
@@ -103,11 +132,28 @@ def eliminate(
 
 
 def joint(net: BeliefNetwork, variables: Iterable[str] | None = None) -> Factor:
-    """The joint distribution of some variables, or of all: the tables multiplied together."""
+    """The joint distribution of some variables: the tables multiplied, and the rest summed out.
+
+    Args:
+        net: The belief network.
+        variables: The variables to keep, in the order wanted. By default all are kept.
+
+    Returns:
+        A factor with the probability of each combination of their states.
+
+    >>> from kit import catalog
+    >>> fire = catalog.fire()
+    >>> joint(fire, ["Fire", "Smoke"])
+    P(Fire, Smoke)
+    Fire   Smoke  value
+    true   true   0.009
+    true   false  0.001
+    false  true   0.0099
+    false  false  0.9801
+    """
     require_network(net)
     keep = list(net.variables) if variables is None else net.names(variables, "variables")
-    upstream = net.ancestors(keep)
-    return summed_product([f for name, f in net.factors.items() if name in upstream], keep)
+    return summed_product(list(ancestral_tables(net, keep).values()), keep)
 
 
 def summed_product(factors: Sequence[Factor], keep: Sequence[str]) -> Factor:
@@ -120,17 +166,10 @@ def summed_product(factors: Sequence[Factor], keep: Sequence[str]) -> Factor:
 def _complete(factors: Sequence[Factor], first: list[str], keep: Sequence[str]) -> list[str]:
     """Finish an order, and make sure before any work is done that its factors will fit."""
     sizes = {name: len(states) for factor in factors for name, states in factor.states.items()}
-    scopes = [set(factor.states) for factor in factors]
-    entries = math.prod(sizes.get(name, 1) for name in keep)
-
-    def rehearse(order: list[str]) -> list[str]:
-        nonlocal scopes, entries
-        for name in order:
-            merged = set().union(*(scope for scope in scopes if name in scope))
-            scopes = [scope for scope in scopes if name not in scope] + [merged - {name}]
-            entries += math.prod(map(sizes.__getitem__, merged))
-        require_memory(entries, "The factors are too large: try another order or fewer variables.")
-        return order
-
-    rest = sizes.keys() - {*rehearse(first), *keep}
-    return first + rehearse(greedy_order(map(sorted, scopes), sizes, sorted(rest)))
+    scopes = [factor.variables for factor in factors]
+    final_entries = math.prod(sizes.get(name, 1) for name in keep)
+    require_memory(final_entries + total_entries(scopes, sizes, first), TOO_LARGE)
+    rest = sorted(sizes.keys() - {*first, *keep})
+    order = first + greedy_order(scopes, sizes, rest, after=first)
+    require_memory(final_entries + total_entries(scopes, sizes, order), TOO_LARGE)
+    return order

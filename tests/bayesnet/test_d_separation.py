@@ -25,7 +25,7 @@ def test_d_separation_is_independence_in_a_network_of_random_numbers(seed):
 
 
 @given(seeds)
-def test_each_path_is_judged_as_networkx_judges_it(seed):
+def test_each_path_is_open_or_blocked_as_networkx_finds(seed):
     net, a, b, seen = question(seed, 8)
     graph = networkx.DiGraph(net.links)
     graph.add_nodes_from(net.variables)
