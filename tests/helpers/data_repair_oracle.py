@@ -55,7 +55,7 @@ PATHS = {
 
 
 @dataclass(frozen=True)
-class Need:
+class OracleBound:
     path: str
     relation: str
     threshold: float
@@ -63,14 +63,14 @@ class Need:
     def __str__(self):
         return f"P{self.relation}{self.threshold} [{self.path}]"
 
-    def chance(self, traces, weights):
+    def probability(self, traces, weights):
         return PATHS[self.path](normalised(counts(traces, weights)))
 
     def met(self, traces, weights):
-        return COMPARE[self.relation](round(self.chance(traces, weights), 12), self.threshold)
+        return COMPARE[self.relation](round(self.probability(traces, weights), 12), self.threshold)
 
 
-def strands(traces, weights):
+def deadlocks(traces, weights):
     """The states that some trace leaves and no kept one does, though the kept ones get there."""
     kept, everything = counts(traces, weights), counts(traces, [1] * len(traces))
     reached = {0, *(trace[-1] for trace, w in zip(traces, weights, strict=True) if w)}
@@ -91,12 +91,12 @@ def random_case(rng, kinds=7, most_copies=2):
         middle = rng.integers(0, AVOID if finish else STATES, rng.integers(0, 4)).tolist()
         trace = (0, *middle, int(rng.integers(AVOID if finish else 0, STATES)))
         traces += [trace] * rng.integers(1, most_copies + 1)
-    traces, needs = [traces[i] for i in rng.permutation(len(traces))], []
+    traces, bounds = [traces[i] for i in rng.permutation(len(traces))], []
     for path in rng.choice(list(PATHS), 1 + (rng.random() < 0.3), replace=False).tolist():
         now = PATHS[path](normalised(counts(traces, [1] * len(traces))))
         relation = str(rng.choice(list(COMPARE)))
         share = min(1.15 * rng.random(), 1) ** 2
         threshold = now + share * ((">" in relation) - now)
-        needs.append(Need(path, relation, round(float(threshold), 2)))
+        bounds.append(OracleBound(path, relation, round(float(threshold), 2)))
     protected = np.flatnonzero(rng.random(len(traces)) < rng.choice([0, 0, 0.3])).tolist()
-    return traces, needs, protected
+    return traces, bounds, protected

@@ -49,10 +49,10 @@ def test_a_model_repair_is_satisfied_only_if_the_traces_show_the_bound():
     assert (fix.status, fix.chain, fix.cost) == ("unknown", few, 0)
     assert "needs no repair, but it may be wrong" in repr(fix)
 
-    chain, dials = dtmc.learn(DRIVES, labels=HAZARD), [STOP, CRASH]
+    chain, controllable = dtmc.learn(DRIVES, labels=HAZARD), [STOP, CRASH]
     for bound, status in ('P<0.06 [F "crash"]', "unknown"), ('P<0.2 [F "crash"]', "satisfied"):
-        assert repair_model(chain, bound, controllable=dials).status == status
-        run = pipeline(DRIVES, bound, labels=HAZARD, controllable=dials)
+        assert repair_model(chain, bound, controllable=controllable).status == status
+        run = pipeline(DRIVES, bound, labels=HAZARD, controllable=controllable)
         assert (run.status, run.outcome) == (status, "no change")
 
 
@@ -116,7 +116,7 @@ def test_a_rare_hazard_keeps_a_trace_where_a_common_one_can_bear_the_loss():
 
 
 @pytest.mark.parametrize("seed", range(25))
-def test_keeping_outcomes_leaves_each_settling_state_a_trace_and_claims_no_false_proof(seed):
+def test_keeping_outcomes_leaves_each_deciding_state_a_trace_and_claims_no_false_proof(seed):
     traces, _, _ = random_case(np.random.default_rng(seed), kinds=5)
     traces = [t[: min(i for i, s in enumerate((*t, GOAL)) if s >= AVOID) + 1] for t in traces]
     traces = [trace for trace in traces if trace[-1] >= AVOID]

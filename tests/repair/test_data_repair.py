@@ -4,7 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from helpers.data_repair_oracle import AVOID, GOAL, LABELS, Need, choices, random_case, strands
+from helpers.data_repair_oracle import (
+    AVOID,
+    GOAL,
+    LABELS,
+    OracleBound,
+    choices,
+    deadlocks,
+    random_case,
+)
 from scipy.optimize import minimize
 
 from kit import catalog, dtmc
@@ -149,7 +157,7 @@ def test_walks_that_are_cut_short_lose_fewer_than_by_dropping_the_bad_ones_in_tu
 
 
 def test_a_state_that_every_walk_would_reach_in_the_end_is_cut_off():
-    """The probability is 1 until the last trace that enters it goes, so slopes show nothing."""
+    """The probability is 1 until the last trace that enters it goes, so gradients show nothing."""
     rng = np.random.default_rng(3)
     traces = [(0, *rng.integers(0, 30, 10).tolist()) for _ in range(2000)]
     fix = repair_data(traces, 'P<0.5 [F "bad"]', labels={"bad": [1]})
@@ -165,33 +173,38 @@ def test_traces_that_come_back_to_the_start_count_for_neither_side():
 
 @pytest.mark.parametrize("seed", range(80))
 def test_small_repairs_match_brute_force(seed):
-    traces, needs, protected = random_case(np.random.default_rng(seed), kinds=6)
-    fix = repair_data(traces, list(map(str, needs)), labels=LABELS, protected=protected)
+    traces, bounds, protected = random_case(np.random.default_rng(seed), kinds=6)
+    fix = repair_data(traces, list(map(str, bounds)), labels=LABELS, protected=protected)
     kinds, keeps = choices(traces, protected)
-    working = [kept for kept in keeps if all(need.met(kinds, kept) for need in needs)]
-    honest = [kept for kept in working if not strands(kinds, kept)]
+    working = [kept for kept in keeps if all(bound.met(kinds, kept) for bound in bounds)]
+    allowed = [kept for kept in working if not deadlocks(kinds, kept)]
     if fix.chain is None:
-        assert (fix.status, honest) == ("infeasible", [])
-        if len(needs) == 1:
-            chances = [needs[0].chance(kinds, kept) for kept in keeps if not strands(kinds, kept)]
-            sign = 1 if ">" in needs[0].relation else -1
-            assert sign * fix.limit >= max(sign * np.array(chances)) - 1e-9
-            assert min(abs(needs[0].chance(kinds, kept) - fix.limit) for kept in keeps) < 1e-9
+        assert (fix.status, allowed) == ("infeasible", [])
+        if len(bounds) == 1:
+            probabilities = [
+                bounds[0].probability(kinds, kept) for kept in keeps if not deadlocks(kinds, kept)
+            ]
+            sign = 1 if ">" in bounds[0].relation else -1
+            assert sign * fix.limit >= max(sign * np.array(probabilities)) - 1e-9
+            assert min(abs(bounds[0].probability(kinds, kept) - fix.limit) for kept in keeps) < 1e-9
         return
     kept = [i not in fix.dropped for i in range(len(traces))]
     assert fix.fewest
-    assert sum(kept) >= max(map(sum, honest), default=0)
+    assert sum(kept) >= max(map(sum, allowed), default=0)
     for weights in kept, fix.relaxed.weights:
         assert all(weights[i] == 1 for i in protected)
-        assert all(need.met(traces, weights) for need in needs)
+        assert all(bound.met(traces, weights) for bound in bounds)
     # A state may lose its exits only if the verdict is the same wherever it might lead.
-    for state in strands(traces, kept):
+    for state in deadlocks(traces, kept):
         for target in 0, AVOID, GOAL:
-            assert all(need.met([*traces, (state, target)], [*kept, 1]) for need in needs)
+            assert all(bound.met([*traces, (state, target)], [*kept, 1]) for bound in bounds)
 
 
 def test_large_counts_with_a_window_match_brute_force():
-    kinds, need = [(0, 0, 1, GOAL), (0, 1, 1, AVOID), (0, GOAL)], Need('F<=4 "goal"', "<", 0.45)
+    kinds, bound = (
+        [(0, 0, 1, GOAL), (0, 1, 1, AVOID), (0, GOAL)],
+        OracleBound('F<=4 "goal"', "<", 0.45),
+    )
     a, b, c = np.meshgrid(np.arange(91), np.arange(61), np.arange(71), indexing="ij", sparse=True)
     x0 = x1 = 0
     for _ in range(4):
@@ -200,7 +213,9 @@ def test_large_counts_with_a_window_match_brute_force():
             (b * x1 + a) / (a + 2 * b + 1e-99),
         )
     most = (a + b + c)[x0 < 0.45].max()
-    fix = repair_data([kinds[0]] * 90 + [kinds[1]] * 60 + [kinds[2]] * 70, str(need), labels=LABELS)
+    fix = repair_data(
+        [kinds[0]] * 90 + [kinds[1]] * 60 + [kinds[2]] * 70, str(bound), labels=LABELS
+    )
     assert (len(fix.dropped), fix.fewest) == (220 - most, True)
 
 
@@ -208,21 +223,28 @@ def test_large_counts_with_a_window_match_brute_force():
 def test_relaxed_weights_match_a_general_optimiser_with_a_variable_for_each_trace(seed):
     rng = np.random.default_rng(seed)
     traces, (asked, *_), _ = random_case(rng, kinds=9)
-    need = Need(asked.path, "<", round(0.95 * asked.chance(traces, np.ones(len(traces))), 4))
+    bound = OracleBound(
+        asked.path, "<", round(0.95 * asked.probability(traces, np.ones(len(traces))), 4)
+    )
     found = minimize(
         lambda d: d @ d,
         np.zeros(len(traces)),
         method="SLSQP",
         bounds=[(0, 0.999)] * len(traces),
-        constraints={"type": "ineq", "fun": lambda d: need.threshold - need.chance(traces, 1 - d)},
+        constraints={
+            "type": "ineq",
+            "fun": lambda d: bound.threshold - bound.probability(traces, 1 - d),
+        },
         options={"ftol": 1e-12, "maxiter": 60},
     )
-    relaxed = repair_data(traces, str(need), labels=LABELS).relaxed
-    if found.success and need.threshold:
+    relaxed = repair_data(traces, str(bound), labels=LABELS).relaxed
+    if found.success and bound.threshold:
         assert relaxed.cost <= found.fun * (1 + 1e-4)
     if relaxed:
         assert relaxed.cost == pytest.approx(((1 - relaxed.weights) ** 2).sum())
-        assert need.chance(traces, relaxed.weights) == pytest.approx(relaxed.outcomes[0].after)
+        assert bound.probability(traces, relaxed.weights) == pytest.approx(
+            relaxed.outcomes[0].after
+        )
 
 
 def test_traces_that_start_elsewhere_and_rewards_are_passed_on():

@@ -50,7 +50,7 @@ def test_the_cars_third_property_falls_through_to_data_repair():
     assert len(done.data.dropped) == 908
     assert done.chain is done.data.chain
     for report in repr(done), done._repr_html_():
-        stages = (
+        steps = (
             "1. Learn",
             "2. Check",
             "✗",
@@ -61,7 +61,7 @@ def test_the_cars_third_property_falls_through_to_data_repair():
             "5. Check",
             "✓",
         )
-        assert sorted(stages, key=report.index) == list(stages)
+        assert sorted(steps, key=report.index) == list(steps)
 
 
 def test_controllable_transitions_and_their_bounds():

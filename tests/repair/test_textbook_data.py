@@ -11,10 +11,10 @@ from kit.repair.textbook_data import fewest_to_drop
 def test_the_plain_search_drops_as_many_as_repair_data(seed):
     tries = np.random.default_rng(seed).geometric(0.5, size=9).clip(max=4)
     traces = [("send",) * n + ("done",) for n in [1, *tries]]
-    need, labels = 'P>0.9 [F<=2 "ok"]', {"ok": ["done"]}
-    dropped = fewest_to_drop(traces, need, labels)
+    requirement, labels = 'P>0.9 [F<=2 "ok"]', {"ok": ["done"]}
+    dropped = fewest_to_drop(traces, requirement, labels)
     assert dropped <= Counter(traces)
-    assert dropped.total() == len(repair.repair_data(traces, need, labels=labels).dropped)
+    assert dropped.total() == len(repair.repair_data(traces, requirement, labels=labels).dropped)
 
 
 def test_a_labelled_state_may_vanish_and_a_repair_may_not_exist():

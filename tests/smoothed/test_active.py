@@ -27,10 +27,10 @@ def test_the_later_points_line_the_whole_boundary():
 
 @given(st.integers(0, 500), st.integers(1, 200), st.integers(1, 20))
 def test_the_rounds_keep_to_the_budget(spare, runs, rounds):
-    counts, efforts = np.transpose(_schedule(rounds + spare, runs, rounds))
+    counts, runs_each = np.transpose(_schedule(rounds + spare, runs, rounds))
     assert counts.sum() == rounds + spare
-    assert min(*counts, *efforts) >= 1
-    assert (rounds + spare - spare % rounds) * runs <= counts @ efforts <= (rounds + spare) * runs
+    assert min(*counts, *runs_each) >= 1
+    assert (rounds + spare - spare % rounds) * runs <= counts @ runs_each <= (rounds + spare) * runs
 
 
 def test_a_boundary_at_the_low_end_of_many_decades_is_found():
