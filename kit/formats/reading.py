@@ -69,7 +69,7 @@ def composed(text: str) -> str:
 
     It goes by short runs, because `normalize` takes quadratic time on a pile of accents.
     """
-    if is_normalized("NFC", text):
+    if text.isascii() or is_normalized("NFC", text):
         return text
     return re.sub(r"[ -~]?[^\x00-\x7f]{1,200}", lambda run: normalize("NFC", run[0]), text)
 

@@ -164,23 +164,48 @@ def test_rows_that_are_numbered_under_any_title_may_not_be_shuffled(load):
         load("trace,Schritt,state\n1,2,b\n1,3,c\n1,1,a\n")
 
 
-def test_a_measurement_is_not_taken_for_a_time(load):
-    assert load("trace,speed,state\n1,30,a\n1,50,b\n1,0,c\n") == [("a", "b", "c")]
+def log_with(titles, rows):
+    visits = "".join(f"1,{state},{row}\n" for state, row in zip("abc", rows, strict=True))
+    return f"trace,state,{titles}\n{visits}"
+
+
+@pytest.mark.parametrize("title", ["speed", "response_time", "Duration (seconds)", "Zeit"])
+def test_numbers_that_fall_with_no_clock_beside_them_are_asked_about(load, title):
+    text = log_with(title, [30, 50, 5])
+    with pytest.raises(DataError, match=r"lines 3 and 4: .* is 50 and then 5.*order=False"):
+        load(text)
+    assert load(text, order=False) == [("a", "b", "c")]
+    assert load(text, order=title) == [("c", "a", "b")]
 
 
 @pytest.mark.parametrize(
     ("titles", "rows"),
     [
-        ("response_time", ["30", "50", "5"]),
-        ("Duration (seconds)", ["30", "50", "5"]),
         ("order_id", ["A-17"] * 3),
+        ("driver,age", ["Ada,36"] * 3),
+        ("note,raining", ["2nd try,TRUE", ",FALSE", "wet,TRUE"]),
+        ("Unnamed: 0", [2, 0, 1]),
+        ("step,speed", ["0,30", "1,50", "2,0"]),
         ("time,battery", ["0,100", "5,90", "7,85"]),
+        ("t,response_time", ["0,30", "0.5,50", "2,5"]),
+        ("Time (s),speed", ["0,30", "5,", "7,0"]),
+        ("seen,speed", ["2024-01-30,30", "2024-01-31,50", "2024-02-01,0"]),
         ("time_in_state,Timestamp", ["5,09:00", "9,09:05", "2,09:14"]),
     ],
 )
 def test_an_ordinary_log_needs_no_argument(load, titles, rows):
-    visits = "".join(f"1,{state},{row}\n" for state, row in zip("abc", rows, strict=True))
-    assert load(f"trace,state,{titles}\n{visits}") == [("a", "b", "c")]
+    assert load(log_with(titles, rows)) == [("a", "b", "c")]
+
+
+def test_a_rising_measurement_does_not_excuse_a_time_that_falls(load):
+    for titles in "Zeit,battery", "time,battery", "Zeit,T":
+        with pytest.raises(DataError, match="seems to go back"):
+            load(log_with(titles, ["7,85", "5,90", "0,100"]))
+
+
+def test_names_stay_text_in_a_file_that_pandas_reads_in_parts(load):
+    rows = "".join(f"{k // 2},{'007' if k % 2 else '1.50'}\n" for k in range(600_000))
+    assert set(load(f"trace,state\n{rows}")) == {("1.50", "007")}
 
 
 def test_a_rising_time_of_day_does_not_excuse_dates_that_fall(load):

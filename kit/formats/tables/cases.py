@@ -4,18 +4,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kit import arguments
 from kit.bayesnet import BeliefNetwork
 from kit.bayesnet.learning import count_column, declared_states
 from kit.bayesnet.spelling import first_missing, respell
 from kit.errors import ArgumentError, LimitError
-from kit.formats.reading import composed, error_at, naming
+from kit.formats.reading import composed, error_at, naming, read_table
 from kit.formats.tables.numerals import whole_numbers
-from kit.formats.tables.table import Table, distinct, line_of, open_table, renamed
+from kit.formats.tables.table import Table, cell_error, distinct, renamed
 from kit.writing import FileName
 
 MAX_COUNTED = 100_000_000  # cells, once each row is repeated as often as its count says
@@ -30,60 +28,64 @@ def read(
     states: States | None,
     count: str | Literal[False] | None,
 ) -> pd.DataFrame:
+    """The work of `kit.load_cases`, which describes the arguments."""
     listed = variables.variables if isinstance(variables, BeliefNetwork) else variables
     if not (names := arguments.names(listed, "variables")):
         raise ArgumentError('Name the columns to read, as in load_cases(path, ["Rain", "Wet"]).')
     if not (count is None or count is False or (isinstance(count, str) and count not in names)):
         raise ArgumentError('count names a column that is not a variable, as in count="Freq".')
     declared = declared_states(variables, names, states)
-    titles = [*names, count] if count else names
 
-    with open_table(path, titles) as table:
-        cells = table.names()
-        keep_repeats = _repeats_are_cases(table, cells, declared)
-    if keep_repeats:
-        with open_table(path, titles, keep_repeats=True) as table:
-            cells = table.names()
+    content = read_table(path)
     with naming(path):
-        columns = {name: _states(cells[name], name, declared[name]) for name in names}
-        cases = pd.DataFrame(columns, copy=False)
-        if count is None:
-            _require_no_counts(table, cases)
-        if not count:
-            return cases
-        return cases.loc[cases.index.repeat(repetitions(cells[count], count, len(names)))]
+        table = Table(content, [*names, count] if count else names)
+        columns = table.names(few=names)
+        if table.repeats and _repeats_are_cases(table, columns, declared):
+            table.is_data.loc[list(table.repeats)] = True
+            columns = table.names(few=names)
+        cases = pd.DataFrame({n: _states(columns[n], declared[n]) for n in names}, copy=False)
+        if count:
+            return cases.loc[cases.index.repeat(repetitions(columns[count], len(names)))]
+        if count is None and (title := count_column(table.others().values(), cases)):
+            raise table.error(
+                f"the column {title} may say how many cases each row stands for. If so, pass "
+                f'count="{title}". If each row is one case, pass count=False.'
+            )
+        return cases
 
 
-def _states(column: pd.Series, name: str, declared: Sequence[str]) -> pd.Series:
-    spelt = {composed(state): state for state in declared}
-    column = renamed(column, [spelt.get(text, text) for text in respell(distinct(column), spelt)])
+def _states(column: pd.Series, declared: Sequence[str]) -> pd.Series:
+    """The column as plain text, with one spelling for each state."""
+    as_declared = {composed(state): state for state in declared}
+    spelt = respell(distinct(column), as_declared)
+    column = renamed(column, [as_declared.get(state, state) for state in spelt])
     if missing := first_missing(distinct(column), declared):
-        raise error_at(
-            line_of(column, missing),
-            f"the {name} is {missing!r}, which may stand for no value. Fill it in, or delete the "
-            f"row. If it is a state, pass states={ {name: [missing]} }.",
+        raise cell_error(
+            column,
+            missing,
+            f"is {missing!r}, which may stand for no value. Fill it in, or delete the row. "
+            f"If it is a state, pass states={ {column.name: [missing]} }.",
         )
     first = column.iloc[0]
     if UNIT.fullmatch(first) and (column == first).sum() == 1 and first not in declared:
-        raise error_at(
-            column.index[0],
-            f"the {name} is {first!r:.40}, as if this were a row of units. If so, delete it. "
-            f"If it is a state, pass states={ {name: [first]} }.",
+        raise cell_error(
+            column,
+            first,
+            f"is {first!r:.40}, as if this were a row of units. If so, delete it. "
+            f"If it is a state, pass states={ {column.name: [first]} }.",
         )
     names = pd.Index(distinct(column)).array  # of pandas' usual type for text
     return pd.Series(names.take(column.cat.codes), column.index, copy=False)
 
 
-def _repeats_are_cases(table: Table, cells: Mapping[str, pd.Series], declared: States) -> bool:
+def _repeats_are_cases(table: Table, columns: Mapping[str, pd.Series], declared: States) -> bool:
     """Under the header `Smoker,Cancer`, the row `smoker,cancer` may well be a case."""
-    if not table.repeats:
-        return False
     for name, states in declared.items():
-        title = table.header[table.wanted[name]]
-        if title.casefold() in map(str.casefold, [*distinct(cells[name]), *states]):
+        title = table.header.cells[table.wanted[name]]
+        if title.casefold() in map(str.casefold, [*distinct(columns[name]), *states]):
             return True
     for line, repeat in table.repeats.items():
-        if repeat != table.header and not any(declared.values()):
+        if repeat != table.header.cells and not any(declared.values()):
             raise error_at(
                 line,
                 "this could be a case or the header again. Delete it if it is the header, "
@@ -92,24 +94,15 @@ def _repeats_are_cases(table: Table, cells: Mapping[str, pd.Series], declared: S
     return False
 
 
-def _require_no_counts(table: Table, cases: pd.DataFrame) -> None:
-    if title := count_column(table.spare().values(), cases):
-        raise error_at(
-            table.line,
-            f"the column {title} may say how many cases each row stands for. If so, pass "
-            f'count="{title}". If each row is one case, pass count=False.',
-        )
-
-
-def repetitions(counts: pd.Series, title: str, cells: int) -> NDArray[np.int64]:
-    """How many times each row stands, from a column of counts. A row has so many `cells`."""
-    times = whole_numbers(counts, title)
-    if (times < 0).any():
-        raise error_at(counts.index[times.argmin()], f"{title} is below 0. Correct it.")
-    total = times.sum(dtype=float)
-    if total * cells > MAX_COUNTED:
+def repetitions(counts: pd.Series, width: int) -> pd.Series:
+    """How many times to repeat each row, from a column of text. A row has `width` cells."""
+    times = whole_numbers(counts)
+    if times.min() < 0:
+        raise error_at(times.idxmin(), f"{counts.name} is below 0. Correct it.")
+    total = times.astype(float).sum()
+    if total * width > MAX_COUNTED:
         raise LimitError(
-            f"{title} asks for {total:,.0f} rows, which are past the limit of "
+            f"{counts.name} asks for {total:,.0f} rows, which are past the limit of "
             f"{MAX_COUNTED:,} cells. Use smaller counts."
         )
     return times

@@ -1,37 +1,39 @@
-"""A table's columns of numbers, with a decimal point or a decimal comma, and grouped thousands."""
+"""Columns of numbers, written with a decimal point or a decimal comma, and grouped thousands."""
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import chain
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kit import arguments
 from kit.errors import DataError
 from kit.formats.reading import error_at
-from kit.formats.tables.table import LIKE_A_NUMBER, Table, distinct, line_of
+from kit.formats.tables.table import LIKE_A_NUMBER, Table, distinct
+from kit.writing import unguarded
 
 MARKS = ".", ","
 TRUTH = {"true": 1.0, "false": 0.0}
-DATE_OR_TIME = re.compile(
-    r"\d+([:/-]|\.\d\d?\.)\d|\d\d?[ -][A-Za-z]{3,9}[ -]\d|[A-Za-z]{3,9} +\d\d?,? \d"
-    r"|(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? (\d|[A-Za-z]{3,9} +\d)"
-)
-NOTES = re.compile(r"(note|comment|remark|description)s?", re.IGNORECASE)
-WRITTEN = re.compile(
-    r"""(?P<whole> [+-]? (?: \d* | [1-9]\d{0,2} (?: [,'’\s] \d{3} )+ ) )
-        (?: \. (?P<part> \d* ) )?  (?P<power> [eE][+-]?\d+ )?""",
+NUMBER = re.compile(
+    r"""[+-]? (?=\.?\d)
+        (?: \d* | [1-9]\d{0,2} (?: [,'’\s] \d{3} )+ )  # the whole part, perhaps in thousands
+        (?: \.\d* )? (?: [eE][+-]?\d+ )?""",
     re.VERBOSE,
 )
-PLAIN = {mark: re.compile(rf"-?\d{{1,20}}([{mark}]\d*)?") for mark in MARKS}
-FROM_DECIMAL_COMMA = str.maketrans(",.", ".,")
-# Before version 3.1, pandas may get a number's last digit wrong unless it is asked not to.
-IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-EVERY_DIGIT = {"float_precision": "round_trip"} if IS_OLD_PANDAS else {}
+# For each decimal mark, how to rewrite a cell so that NUMBER can read it.
+TO_DECIMAL_POINT = {".": str.maketrans("−", "-"), ",": str.maketrans("−,.", "-.,")}
+DATE_OR_TIME = re.compile(
+    r"""\d+ ( [:/-] | \.\d\d?\. ) \d                     # 14:05, 2024-01-31, 31.1.2024
+      | \d\d? [ -] [A-Za-z]{3,9} [ -] \d                 # 31 Jan 2024
+      | ( (Mon|Tue|Wed|Thu|Fri|Sat|Sun) [a-z]* ,? [ ] )  # Wed, 31 Jan; Wed Jan 31
+        ( \d | [A-Za-z]{3,9} [ ]+ \d )
+      | [A-Za-z]{3,9} [ ]+ \d\d? ,? [ ] \d               # January 31, 2024""",
+    re.VERBOSE,
+)
+NOTES = re.compile(r"(note|comment|remark|description)s?", re.IGNORECASE)
 
 
 def readings(cell: str) -> dict[str, float]:
@@ -42,27 +44,12 @@ def readings(cell: str) -> dict[str, float]:
     """
     if cell.lower() in TRUTH:
         return dict.fromkeys(MARKS, TRUTH[cell.lower()])
-    found, cell = {}, cell.replace("−", "-")
-    for mark, text in (".", cell), (",", cell.translate(FROM_DECIMAL_COMMA)):
-        parts = WRITTEN.fullmatch(text)
-        if parts and (parts["whole"].strip("+-") or parts["part"]):
-            whole = re.sub(r"[^\d-]", "", parts["whole"])
-            found[mark] = float(f"{whole}.{parts['part'] or 0}{parts['power'] or ''}")
+    found = {}
+    for mark in MARKS:
+        text = cell.translate(TO_DECIMAL_POINT[mark])
+        if NUMBER.fullmatch(text):
+            found[mark] = float(re.sub(r"[,'’\s]", "", text))
     return {mark: value for mark, value in found.items() if math.isfinite(value)}
-
-
-def whole_numbers(cells: pd.Series, name: str) -> NDArray[np.int64]:
-    """A column of whole numbers, which a spreadsheet may have written as 3.0 or 3,00."""
-    numbers = []
-    for cell in distinct(cells):
-        options = {int(cell)} if re.fullmatch(r"\d{1,19}", cell) else set(readings(cell).values())
-        if len(options) != 1 or min(options) % 1 or abs(min(options)) >= 2**63:
-            raise error_at(
-                line_of(cells, cell),
-                f"write the {name} {cell!r:.40} as a plain whole number, or delete the row.",
-            )
-        numbers.append(int(options.pop()))
-    return np.array(numbers, np.int64)[cells.cat.codes]
 
 
 def has_numbers(cells: Iterable[str]) -> bool:
@@ -74,119 +61,129 @@ def has_numbers(cells: Iterable[str]) -> bool:
     )
 
 
-def sort_columns(
-    table: Table, is_label: Callable[[str], bool], choose_with: str
-) -> tuple[list[int], dict[int, pd.Series]]:
-    """Of the spare columns, those that have numbers, and those with words that change.
+def whole_numbers(column: pd.Series) -> pd.Series:
+    """A column of text as integers, which a spreadsheet may have written as 3.0 or 3,00."""
+    numbers = []
+    for cell in distinct(column):
+        # A float cannot hold a time in nanoseconds, which has 19 digits.
+        values = {int(cell)} if re.fullmatch(r"\d{1,19}", cell) else set(readings(cell).values())
+        if len(values) != 1 or min(values) % 1 or abs(min(values)) >= 2**63:
+            raise error_at(
+                (column == cell).idxmax(),
+                f"write the {column.name} {cell!r:.40} as a plain whole number, or delete the row.",
+            )
+        numbers.append(int(values.pop()))
+    return pd.Series(np.array(numbers, np.int64)[column.cat.codes], column.index)
 
-    The rest are labels of rows, notes, and words that are the same throughout.
+
+def has_fractions(cells: Iterable[str]) -> bool:
+    """Whether any of the cells can be read as a number that is not whole."""
+    return any(value % 1 for cell in cells for value in readings(cell).values())
+
+
+def numeric_titles(
+    table: Table, is_left_out: Callable[[str, list[str]], bool], argument: str
+) -> list[str]:
+    """The titles of the other columns that hold numbers, for a user who has listed none.
+
+    Notes are passed over, and so is a word that never changes. Words that do change may matter, so
+    they are an error. `is_left_out` passes over more columns, given the title and the first cells.
+    `argument` is the one in which the user can list the columns.
     """
-    numeric: list[int] = []
-    unclear: list[int] = []
-    for column, title in table.spare().items():
-        cells = table.sample[column]
-        if is_label(title):
-            if not any(x % 1 for cell in cells for x in readings(cell).values()):
-                continue  # no label has a fraction
-            if not title:
-                raise error_at(
-                    table.line,
-                    f"column {column + 1} has fractions but no title. Give it one, or list the "
-                    f"columns to read in {choose_with}=[...].",
-                )
-        if NOTES.fullmatch(title) and not all(map(readings, cells)):
+    numeric, unclear = [], []
+    for place, title in table.others().items():
+        cells = table.sample[place]
+        if not title and has_fractions(cells):
+            raise table.error(
+                f"column {place + 1} has fractions but no title. Give it one, or list the "
+                f"columns to read in {argument}=[...]."
+            )
+        is_note = NOTES.fullmatch(title) and not all(map(readings, cells))
+        if is_note or is_left_out(title, cells):
             continue
-        (numeric if has_numbers(cells) else unclear).append(column)
+        if title and has_numbers(cells):
+            numeric.append(title)
+        else:
+            unclear.append(place)
 
-    worded = {}
-    for column, whole in table.text(unclear).items():
-        if has_numbers(distinct(whole)):
-            numeric.append(column)
-        elif len(distinct(whole)) > 1:
-            worded[column] = whole
-    return numeric, worded
+    for place, column in zip(unclear, table.text(unclear), strict=True):
+        if column.name and has_numbers(distinct(column)):  # they start below the sample
+            numeric.append(column.name)
+        elif len(distinct(column)) > 1:
+            first, second = distinct(column)[:2]
+            raise error_at(
+                (column == second).idxmax(),
+                f"the column {column.name or f'number {place + 1}'} changes from {first!r:.40} to "
+                f"{second!r:.40}, and only numbers, TRUE and FALSE can be read. Write it in those, "
+                "or split the file by it. To leave it out, list the columns to read, as in "
+                f"{argument}={list(map(unguarded, numeric)) or ['…']!r:.200}.",
+            )
+    return numeric
 
 
-def words_error(title: str, cells: pd.Series, example: str) -> DataError:
-    first, second, *_ = distinct(cells)
-    return error_at(
-        line_of(cells, second),
-        f"the column {title} changes from {first!r:.40} to {second!r:.40}, and only numbers, TRUE "
-        "and FALSE can be read. Write it in those, or split the file by it. To leave it out, list "
-        f"the columns to read, as in {example}.",
-    )
+def read_numbers(table: Table, decimal: str | None, argument: str) -> pd.DataFrame:
+    """The wanted columns as floats. A row of units under the header is passed over.
 
-
-def read_numbers(table: Table, decimal: str | None, choose_with: str) -> pd.DataFrame:
-    """The wanted columns, with each row labelled by its line. A row of units is passed over.
-
-    `decimal` is the mark, if the user gave it. `choose_with` is the argument that lists columns.
+    `decimal` is the mark, if the user gave it. Otherwise a number such as 1,250 is read by the mark
+    that the other numbers use. `argument` is the one in which the user can list the columns.
     """
     if decimal is not None:
         arguments.choice(decimal, "decimal mark", MARKS)
-    columns = list(table.wanted.values())
-    sample = [table.sample[column] for column in columns]
+    places = list(table.wanted.values())
+    sample = [table.sample[place] for place in places]
     first_row = [cells[0] for cells in sample]
     has_units = not has_numbers(first_row) and not any(map(DATE_OR_TIME.match, first_row))
-    skip = int(has_units and len(table.lines) > 1)
+    if has_units and len(sample[0]) > 1:
+        table.is_data.loc[table.is_data.idxmax()] = False
 
-    mark = decimal or next(_marks_shown(sample, table.separator), None)
-    if mark and mark != table.separator:
-        with suppress(ValueError):  # some cell is not a plain number
-            values = table.parse(columns, skip=skip, dtype=float, decimal=mark, **EVERY_DIGIT)
+    separator = table.header.separator
+    mark = decimal or _decimal_mark(sample, separator)
+    if mark and mark != separator:
+        with suppress(ValueError):  # some cell is not a plain number, so look at each in turn
+            values = table.floats(mark)
             if np.isfinite(values.to_numpy()).all():
-                return values[columns].set_axis(list(table.wanted), axis="columns")
+                return values
 
-    text = table.text(columns)
-    marks = {decimal} if decimal else set(_marks_shown(sample, separator=None))
-    marks = marks or set(_marks_shown(map(distinct, text.values()), table.separator))
-    cells = {name: text[column].iloc[skip:] for name, column in table.wanted.items()}
-    return pd.DataFrame({n: _values(c, n, marks, choose_with) for n, c in cells.items()})
+    columns = table.text(places)
+    mark = decimal or _decimal_mark(map(distinct, columns), separator)
+    return pd.concat([_floats(column, mark, argument) for column in columns], axis="columns")
 
 
-def _marks_shown(columns: Iterable[list[str]], separator: str | None) -> Iterator[str]:
-    """The decimal mark of each cell that can have only one, and the usual one between commas."""
-    has_commas = False
-    for cell in chain.from_iterable(columns):
-        has_commas |= "," in cell
-        if len(found := readings(cell)) == 1:
-            yield from found
-    if separator == "," and not has_commas:
-        yield "."
+def _decimal_mark(columns: Iterable[list[str]], separator: str) -> str | None:
+    """The mark of the cells that can have only one, or None if they show both marks or neither."""
+    cells = list(chain.from_iterable(columns))
+    if separator == "," and "," not in "".join(cells):
+        return "."
+    shown = {min(found) for found in map(readings, set(cells)) if len(found) == 1}
+    return shown.pop() if len(shown) == 1 else None
 
 
-def _values(cells: pd.Series, name: str, marks: set[str], choose_with: str) -> pd.Series:
-    """The slower way. A number such as 1,250 is read by the mark that the others use."""
-    cells, values = cells.cat.remove_unused_categories(), []
-    usual = PLAIN[min(marks)] if len(marks) == 1 else None
-    for cell in distinct(cells):
-        if usual and usual.fullmatch(cell):  # most cells, even in a file that has a mistake
-            values.append(float(cell.replace(",", ".")))
-            continue
+def _floats(column: pd.Series, mark: str | None, argument: str) -> pd.Series:
+    numbers = []
+    for cell in distinct(column):
         found = readings(cell)
-        if not found:
-            raise _not_a_number(line_of(cells, cell), name, cell, choose_with)
-        options = {found[mark] for mark in marks if mark in found} or set(found.values())
-        if len(options) > 1:
-            low, high = sorted(options, key=abs)
+        values = sorted({found[mark]} if mark in found else set(found.values()), key=abs)
+        if not values:
+            raise _not_a_number(column, cell, argument)
+        if len(values) > 1:
             raise error_at(
-                line_of(cells, cell),
-                f"{cell} could be {low:g} or {high:g}. Say which mark is the decimal one, "
-                'with decimal="." or decimal=",".',
+                (column == cell).idxmax(),
+                f"{cell} could be {values[0]:g} or {values[1]:g}. Say which mark is the decimal "
+                'one, with decimal="." or decimal=",".',
             )
-        values.append(options.pop())
-    return pd.Series(np.array(values)[cells.cat.codes], cells.index)
+        numbers.append(values[0])
+    return pd.Series(np.array(numbers)[column.cat.codes], column.index, name=column.name)
 
 
-def _not_a_number(line: int, name: str, cell: str, choose_with: str) -> DataError:
+def _not_a_number(column: pd.Series, cell: str, argument: str) -> DataError:
     if not cell:
-        fault = f"the {name} is missing. Fill it in"
+        fault = f"the {column.name} is missing. Fill it in"
     elif DATE_OR_TIME.match(cell):
-        fault = f"{name} is {cell!r:.40}. Count dates and times in seconds or days from the start"
+        fault = f"{column.name} is {cell!r:.40}. Give it in seconds or days from the start"
     else:
-        fault = f"{name} is {cell!r:.40}. Write a plain number"
+        fault = f"{column.name} is {cell!r:.40}. Write a plain number"
     return error_at(
-        line,
+        (column == cell).idxmax(),
         f"{fault}, or delete the row. If the column is not needed, list the ones that are in "
-        f"{choose_with}=[...].",
+        f"{argument}=[...].",
     )

@@ -1,107 +1,83 @@
-"""Making the text under a header rectangular, and noting the line on which each row starts.
+"""Which of the rows under a header hold data, and on which line each one starts.
 
-pandas does not say which line a row came from, and it is lenient with rows of the wrong length.
+pandas cannot tell us. It does not number lines, and it forgives a stray quotation mark or an extra
+cell, either of which puts values in the wrong place.
 """
 
 import csv
 import io
 import re
 from array import array
-from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from kit.errors import LimitError
 from kit.formats import reading
 from kit.formats.reading import error_at
-from kit.formats.tables.header import COMMENT, Header
+from kit.formats.tables.header import Header
 
 
-class Rows(NamedTuple):
-    body: bytes  # every row has something in it, and as many cells as the header
-    lines: NDArray[np.integer]
-    repeats: dict[int, list[str]]  # the header again, where files were joined, by line
+def find_rows(content: bytes, header: Header, blank_from: int) -> tuple[pd.Series, dict[int, list]]:
+    """Whether each row holds data, and the cells of the rows that repeat the header, both by line.
 
-
-def rectangular(body: bytes, header: Header, last: int, keep_repeats: bool) -> Rows:
-    """The rows without comments, empty rows and, unless they are kept, repeats of the header.
-
-    A row may be too long if it is blank from cell number `last` on.
+    `content` has one line in place of the header, and then the rows.
+    A row may be longer than the header only if its cells from the place `blank_from` are empty.
     """
-    end = body.index(b"\n", len(body.rstrip(f"{header.separator}\n".encode()))) if body else 0
-    body = body[: end + 1]  # spreadsheets leave rows of bare separators at the end
-    ends = np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n"))
-    filled = np.flatnonzero(np.diff(ends, prepend=-1) > 1)
-    count, width = len(filled), len(header.cells)
-    if count * width > reading.MAX_TABLE:
+    line = header.line + 1
+    count, width = content.count(b"\n") - 1, len(header.cells)
+    if count * width > reading.MAX_TABLE:  # short rows are padded, so a small file can be this big
         raise LimitError(
             f"{count:,} rows of {width:,} columns are past the limit of {reading.MAX_TABLE:,} "
             "cells. Keep the columns that you need."
         )
-    packed = body if count == len(ends) else re.sub(b"\n\n+", b"\n", body).lstrip(b"\n")
-    if _is_plain(packed, header, count):
-        return Rows(packed, header.line + 1 + filled, {})
-    return _row_by_row(body, header, last, keep_repeats)
+    if _is_regular(content, header):
+        return pd.Series(True, pd.RangeIndex(line, line + count)), {}
 
-
-def _row_by_row(body: bytes, header: Header, last: int, keep_repeats: bool) -> Rows:
-    """The slower way: write the table again, with just its rows of data."""
-    width = len(header.cells)
-    writer = csv.writer(text := io.StringIO(), delimiter=header.separator, lineterminator="\n")
-    lines, repeats = array("i"), {}
-    titles = [title.casefold() for title in header.cells]
-    for line, row in _rows(body, header):
-        if len(row) > width and "".join(row[last:]).strip():
-            raise error_at(
-                line,
-                "the row has more cells than the header. Give every column a title, and put "
-                f"quotes around any name or number that contains {header.separator!r}.",
-            )
-        if row[0].strip().casefold() in titles and not keep_repeats:
-            cells = [cell.strip() for cell in row]
-            if [cell.casefold() for cell in cells] == titles:
-                repeats[line] = cells
-                continue
-            if sorted(cells) == sorted(header.cells):
-                raise error_at(
-                    line,
-                    "the header comes again with its columns in another order. "
-                    "Put them in one order throughout, or split the file.",
-                )
-        writer.writerow(row[:width] + [""] * (width - len(row)))
-        lines.append(line)
-    return Rows(text.getvalue().encode(), np.asarray(lines), repeats)
-
-
-def _is_plain(body: bytes, header: Header, count: int) -> bool:
-    """Whether each line is one whole row of data, as in most long files."""
-    separator, width = header.separator, len(header.cells)
-    others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
-    punctuation = body.translate(None, delete=others).replace(b'""', b"")
-    if punctuation != (separator * (width - 1) + "\n").encode() * count:
-        return False
-    if b'"' in body:  # quotes may only wrap whole cells
-        cells = b"\n" + body.replace(separator.encode(), b"\n")
-        if cells.count(b'\n"') + cells.count(b'"\n') != body.count(b'"'):
-            return False
-    # A comment, an empty row and the header again all show in a line's first cell.
-    titles = "|".join(map(re.escape, header.cells))
-    odd_start = rf'\n(?:{COMMENT}|[ "]*+(?:{titles})?[ "]*+[{separator}\n])'
-    return not re.search(odd_start.encode(), b"\n" + body, re.IGNORECASE)
-
-
-def _rows(body: bytes, header: Header) -> Iterator[tuple[int, list[str]]]:
-    """Each row that has something in it, with its line. A quoted cell may have several lines."""
-    lines = (line.decode() for line in io.BytesIO(body))
-    uncommented = ("\n" if line.startswith(COMMENT) else line for line in lines)
-    reader = csv.reader(uncommented, delimiter=header.separator, skipinitialspace=True, strict=True)
-    line = header.line + 1
+    lines, is_data = array("i"), array("b")  # far smaller than lists
+    repeats = {}
+    titles = [cell.casefold() for cell in header.cells]
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
+    reader = csv.reader(text, delimiter=header.separator, skipinitialspace=True, strict=True)
+    next(reader)
     try:
         for row in reader:
-            if "".join(row).strip():
-                yield line, row
-            line = header.line + reader.line_num + 1
+            if len(row) > width and "".join(row[blank_from:]).strip():
+                raise error_at(
+                    line,
+                    "the row has more cells than the header. Give every column a title, and put "
+                    f"quotes around any name or number that contains {header.separator!r}.",
+                )
+            if row and row[0].strip().casefold() in titles:
+                cells = [cell.strip() for cell in row]
+                if [cell.casefold() for cell in cells] == titles:
+                    repeats[line] = cells
+                elif sorted(cells) == sorted(header.cells):
+                    raise error_at(
+                        line,
+                        "the header comes again with its columns in another order. "
+                        "Put them in one order throughout, or split the file.",
+                    )
+            lines.append(line)
+            is_data.append("".join(row).strip() != "" and line not in repeats)
+            line = header.line + reader.line_num  # a quoted cell may have several lines
     except csv.Error as error:
         raise error_at(line, f"{error}. Look for a stray quotation mark.") from None
+    return pd.Series(np.array(is_data, bool), np.array(lines)), repeats
+
+
+def _is_regular(content: bytes, header: Header) -> bool:
+    """Whether each line is plainly one row of data, so that a long file needs no loop in Python."""
+    separator = header.separator
+    others = bytes(set(range(256)) - set(f'{separator}"\n'.encode()))
+    punctuation = content.translate(None, delete=others).replace(b'""', b"")
+    too_many = separator * len(header.cells)
+    if too_many.encode() in punctuation or b'"' in punctuation:  # a quoted separator or line end
+        return False
+    quote_inside_cell = rf'"(?<=[^{separator}\n]")[^{separator}\n]'
+    if b'"' in content and re.search(quote_inside_cell.encode(), content):
+        return False
+    # An empty row and the header again both show in a line's first cell.
+    titles = "|".join(map(re.escape, header.cells))
+    odd_start = rf'\n"*+(?:[\s{separator}]|(?i:{titles})[ "]*+[{separator}\n])'
+    return not re.search(odd_start.encode(), content)

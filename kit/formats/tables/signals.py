@@ -10,16 +10,22 @@ from numpy.typing import NDArray
 
 from kit import arguments
 from kit.errors import ArgumentError
-from kit.formats.reading import composed, error_at
-from kit.formats.tables.numerals import DATE_OR_TIME, read_numbers, sort_columns, words_error
-from kit.formats.tables.table import Table, distinct, open_table
+from kit.formats.reading import composed, error_at, naming, read_table
+from kit.formats.tables.numerals import DATE_OR_TIME, has_numbers, numeric_titles, read_numbers
+from kit.formats.tables.table import Table
 from kit.writing import FileName
 
-UNIT = re.compile(r"(?<=.)(\([^()]*\)|\[[^\[\]]*\])$")
+UNIT = re.compile(r"(?<=.)(\([^()]*\)|\[[^\[\]]*\])$")  # as in (m) or [m], after a name
+ADVICE = 'If the times have another title, pass it, as in time="Seconds".'
 
 
 class Signal(NamedTuple):
-    """The two arguments that `stl.holds` takes after the formula."""
+    """The two arguments that `stl.holds` takes after the formula.
+
+    Attributes:
+        times: The time of each row, in rising order.
+        signals: For each name, its value at each of the times.
+    """
 
     times: NDArray[np.float64]
     signals: dict[str, NDArray[np.float64]]
@@ -28,24 +34,28 @@ class Signal(NamedTuple):
 def read(
     path: FileName, names: Iterable[str] | None, time: str | None, decimal: str | None
 ) -> Signal:
+    """The work of `kit.load_signal`, which describes the arguments."""
     if not isinstance(time, str | None):
         raise ArgumentError(f'time names a column, as in time="Seconds", and is not {time!r:.60}.')
     clock = as_name(time or "time")
     asked = [name for name in map(as_name, arguments.names(names, "names")) if name != clock]
 
     def rename(title: str) -> str:
-        if re.fullmatch(r"Unnamed: \d+", title):  # pandas's name for labels of rows
-            return ""
-        return clock if (name := as_name(title)) == "t" and not time else name
+        name = as_name(title)
+        return clock if name == "t" and not time else name
 
-    advice = 'If the times have another title, pass it, as in time="Seconds".'
-    with open_table(path, [clock], rename=rename, advice=advice, reads_all=not asked) as table:
-        table.want(asked or _measured(table))
+    content = read_table(path)
+    with naming(path):
+        table = Table(content, [clock], rename=rename, advice=ADVICE, reads_all=not asked)
+        titles = asked or numeric_titles(table, _is_no_signal, "names")
+        if not titles:
+            raise table.error("no column of numbers stands beside the times. Add one.")
+        table.want(titles)
         values = read_numbers(table, decimal, "names")
         times = values.pop(clock)
         _require_in_order(times, values)
-        signals = {name: column.to_numpy(copy=True) for name, column in values.items()}
-        return Signal(times.to_numpy(copy=True), signals)
+    signals = {name: column.to_numpy(copy=True) for name, column in values.items()}
+    return Signal(times.to_numpy(copy=True), signals)
 
 
 def as_name(title: str) -> str:
@@ -58,16 +68,9 @@ def as_name(title: str) -> str:
     return "_" + name if name[:1].isdigit() else name
 
 
-def _measured(table: Table) -> list[str]:
-    """The titles over numbers. Words that change may be a signal too, so they are asked about."""
-    numeric, worded = sort_columns(table, lambda title: not title, "names")
-    titles = [table.titles[column] for column in numeric]
-    if not titles:
-        raise error_at(table.line, "no column of numbers stands beside the times. Add one.")
-    for column, cells in worded.items():
-        if not any(map(DATE_OR_TIME.match, distinct(cells))):
-            raise words_error(table.titles[column], cells, f"names={titles!r:.200}")
-    return titles
+def _is_no_signal(title: str, cells: list[str]) -> bool:
+    """A column with no title labels the rows, and one of dates only restates the times."""
+    return not title or (any(map(DATE_OR_TIME.match, cells)) and not has_numbers(cells))
 
 
 def _require_in_order(times: pd.Series, values: pd.DataFrame) -> None:
@@ -81,8 +84,8 @@ def _require_in_order(times: pd.Series, values: pd.DataFrame) -> None:
             "Sort the rows by time, and keep each run in a file of its own.",
         )
     if (rises == 0).any():
-        fleeting = ((values != values.shift(1)) & (values != values.shift(-1))).any(axis="columns")
-        lost = np.flatnonzero((rises == 0) & fleeting.to_numpy()[:-1])
+        is_new = (values != values.shift(1)) & (values != values.shift(-1))
+        lost = np.flatnonzero((rises == 0) & is_new.any(axis="columns").to_numpy()[:-1])
         if len(lost):
             raise error_at(
                 times.index[lost[0]],

@@ -1,45 +1,51 @@
-"""Tables as spreadsheets save them: any usual separator, a title on top, empty rows, any case."""
+"""A CSV file as spreadsheets save it, read by `pandas.read_csv`.
+
+Every column that comes from here is a Series whose name is its title and whose index is the line
+of each row, so that an error can name both.
+"""
 
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kit.errors import DataError, no_such
-from kit.formats.reading import composed, error_at, naming, read_table
-from kit.formats.tables.header import WITHIN, find_header, places
-from kit.formats.tables.rows import rectangular
-from kit.writing import FileName
+from kit.formats.reading import composed, error_at
+from kit.formats.tables import header
+from kit.formats.tables.rows import find_rows
 
-SAMPLE = 1_000  # the first rows, which show what kind of thing a column holds
-FAILURES = {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
+SAMPLE_ROWS = 1_000  # enough to show what kind of thing a column holds
+LONG_TABLE = 20_000  # rows; for fewer, having pandas make the categories costs more than it saves
+FAILED_FORMULAS = {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
+COMMENT_LINE = re.compile(f"\n{header.COMMENT}.*".encode())
 LIKE_A_NUMBER = re.compile(r"\W*\d")
-
-
-@contextmanager
-def open_table(path: FileName, required: Sequence[str], **options: Any) -> Iterator["Table"]:
-    """A `Table` from a file. An error in the `with` block is given the file's name."""
-    content = read_table(path)
-    with naming(path):
-        table = Table(content, required, **options)
-        del content  # the table has its own copy of the rows
-        yield table
+# Before version 3.1, pandas may get a number's last digit wrong unless it is asked not to.
+IS_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+EVERY_DIGIT = {"float_precision": "round_trip"} if IS_OLD_PANDAS else {}
 
 
 class Table:
-    """A header with the `required` titles and perhaps the `optional` ones, and the rows below it.
+    """A header that has the `required` titles, and the rows below it.
 
-    `wanted` maps the name of each column to be read to its place. `rename` gives the name for a
-    cell of the header, and `advice` is for a file that has no header. `reads_all` says that the
-    other columns will be looked at too. Where files were joined, the header comes again: `repeats`
-    holds those rows, which are left out unless `keep_repeats`.
+    Args:
+        content: The file, from `reading.read_table`.
+        required: The names of the columns that must be there.
+        optional: The names of columns that are wanted if they are there.
+        rename: Gives the title for a cell of the header.
+        advice: The end of the error for a file that has no such header.
+        reads_all: Whether the caller will go on to read the other columns too.
+
+    Attributes:
+        wanted: The place of each column that is to be read, by name.
+        is_data: For each row, by line, whether it is read. Empty rows and `repeats` are not.
+        repeats: The cells of each row, by line, that repeats the header, as in joined files.
     """
 
     def __init__(
@@ -51,126 +57,161 @@ class Table:
         rename: Callable[[str], str] = str,
         advice: str = "",
         reads_all: bool = False,
-        keep_repeats: bool = False,
     ) -> None:
-        top = [line.decode() for line in islice(io.BytesIO(content), WITHIN)]
-        header = find_header(top, required, rename, advice)
-        self.line, self.separator, self.header, self.titles = header
+        file = io.BytesIO(content)
+        top = [line.decode() for line in islice(file, header.SEARCHED_LINES)]
+        self.header = header.find_header(top, required, rename, advice)
+        header.require_no_rows_above(self.header, top)
+        self.titles = list(self.header.titles)
         self.wanted: dict[str, int] = {}
-        self.want([*required, *places(dict(enumerate(self.titles)), optional)])
-        spare = {title.casefold() for title in self.spare().values()}
+        self.want([*required, *header.match_titles(self.others(), optional)])
+        others = {title.casefold() for title in self.others().values()}
         for name in self.wanted:
-            if len(name) > 1 and name.casefold() in spare:  # t may be time, and T temperature
-                raise error_at(self.line, f"two columns are called {name}. Rename one.")
+            if len(name) > 1 and name.casefold() in others:  # t may be time, and T temperature
+                raise self.error(f"two columns are called {name}. Rename one.")
 
-        body = content[len("".join(top[: self.line]).encode()) :]
-        # A last column that nobody reads could hide a cell that was pushed into it.
+        # pandas gets a first row of full width, which tells it how far to pad the short ones.
         width = len(self.titles)
-        last = width if reads_all or width - 1 in self.wanted.values() else width - 1
-        self._body, self.lines, self.repeats = rectangular(body, header, last, keep_repeats)
-        if not len(self.lines):
+        first_row = self.header.separator.join(["title"] * width) + "\n"
+        start = len("".join(top[: self.header.line]).encode())
+        self._csv = first_row.encode() + memoryview(content)[start:]
+        if b"#" in self._csv:
+            self._csv = COMMENT_LINE.sub(b"\n", self._csv)
+        # A last column that nobody reads could hide a cell that was pushed into it.
+        blank_from = width if reads_all or width - 1 in self.wanted.values() else width - 1
+        self.is_data, self.repeats = find_rows(self._csv, self.header, blank_from)
+        if not self.is_data.any():
             raise DataError("There is a header but no rows. Add them below it.")
-        self._refuse_totals()
+        self._require_no_totals()
 
     def want(self, names: Sequence[str]) -> None:
-        """Read these columns too."""
-        spare = self.spare()
-        found = places(spare, names)
+        """Add these columns to `wanted`, and give them these names as their titles."""
+        others = self.others()
+        found = header.match_titles(others, names)
         for name in names:
             if name not in found:
-                raise error_at(self.line, no_such("column", name, filter(None, spare.values())))
+                raise self.error(no_such("column", name, filter(None, others.values())))
             if len(found[name]) > 1:
-                raise error_at(self.line, f"two columns are called {name}. Rename one.")
+                raise self.error(f"two columns are called {name}. Rename one.")
             self.wanted[name] = found[name][0]
+            self.titles[found[name][0]] = name
 
-    def spare(self) -> dict[int, str]:
-        """The place and title of each column that is not wanted."""
+    def others(self) -> dict[int, str]:
+        """The title of each column that is not wanted, by place."""
         taken = set(self.wanted.values())
-        return {column: title for column, title in enumerate(self.titles) if column not in taken}
+        return {place: title for place, title in enumerate(self.titles) if place not in taken}
 
-    def parse(self, columns: Sequence[int], *, skip: int = 0, **options: Any) -> pd.DataFrame:
-        """What `read_csv` makes of these columns, past `skip` rows. A row's label is its line."""
-        frame = pd.read_csv(
-            io.BytesIO(self._body),
-            sep=self.separator,
-            header=None,
-            usecols=columns,
-            skiprows=skip or None,
-            na_filter=False,
-            skip_blank_lines=False,
-            **options,
-        )
-        frame.index = pd.Index(self.lines[skip : skip + len(frame)], name="line")
-        return frame
+    @property
+    def lines(self) -> pd.Index:
+        """The line of each row that is read."""
+        lines = self.is_data.index if self.is_data.all() else self.is_data.index[self.is_data]
+        return lines.rename("line")
+
+    def floats(self, decimal: str) -> pd.DataFrame:
+        """The wanted columns as numbers. It is a ValueError if any cell is not a plain one."""
+        places = list(self.wanted.values())
+        frame = self._read(places, header=0, dtype=float, decimal=decimal, **EVERY_DIGIT)
+        return pd.DataFrame(frame[places].to_numpy(), self.lines, list(self.wanted))
+
+    def text(self, places: Sequence[int], few: Collection[str] = ()) -> list[pd.Series]:
+        """These columns as categories in the order first seen, so that each is looked at just once.
+
+        Spaces around a cell are dropped, and an é is the same letter however it was typed.
+        `few` has the titles of columns with few distinct cells, which pandas can read faster.
+        """
+        if not places:
+            return []
+        quick = "category" if len(self.is_data) > LONG_TABLE else object
+        dtype = {place: quick if self.titles[place] in few else object for place in places}
+        # Reading the row of titles as data keeps every column text, so that 007 does not become 7.
+        frame = self._read(places, header=None, dtype=dtype)
+        columns, lines = [], self.lines
+        for place in places:
+            codes, cells = pd.factorize(frame[place].array[1:])
+            names = [composed(cell.strip()) for cell in np.asarray(cells).tolist()]
+            columns.append(pd.Series(_categorical(codes, names), lines, name=self.titles[place]))
+        return columns
+
+    def names(self, few: Collection[str]) -> dict[str, pd.Series]:
+        """The wanted columns as text, in which every cell must name something."""
+        columns = self.text(list(self.wanted.values()), few)
+        for column in columns:
+            if "" in distinct(column):
+                raise cell_error(column, "", "is missing. Fill it in, or delete the row.")
+            if failed := FAILED_FORMULAS.intersection(distinct(column)):
+                cell = min(failed)
+                fault = f"is {cell}, a spreadsheet's failed formula. Correct it."
+                raise cell_error(column, cell, fault)
+        return dict(zip(self.wanted, columns, strict=True))
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """For each column, its cells in the first rows."""
-        frame = self.parse(range(len(self.titles)), dtype=object, nrows=SAMPLE)
-        return [[cell.strip() for cell in column] for column in frame.to_numpy().T]
+        frame = self._read(range(len(self.titles)), header=0, dtype=object, nrows=SAMPLE_ROWS)
+        return [[cell.strip() for cell in cells] for cells in frame.to_numpy().T]
 
-    def text(self, columns: Sequence[int], most: int | None = None) -> dict[int, pd.Series]:
-        """These columns as categories, in the order first seen, for all rows or the first `most`.
+    def error(self, message: str) -> DataError:
+        """An error at the line of the header."""
+        return error_at(self.header.line, message)
 
-        Spaces around a cell are dropped, and an é is the same letter however it was typed.
-        """
-        if not columns:
-            return {}
-        frame = self.parse(columns, dtype=object, nrows=most)
-        cells = {}
-        for column in columns:
-            typed = _categories(frame[column])
-            cells[column] = renamed(typed, [composed(text.strip()) for text in distinct(typed)])
-        return cells
-
-    def names(self) -> dict[str, pd.Series]:
-        """The wanted columns as text, where every cell must name something."""
-        text = self.text(list(self.wanted.values()))
-        cells = {name: text[column] for name, column in self.wanted.items()}
-        for name, column in cells.items():
-            present = distinct(column)
-            if "" in present:
-                raise error_at(
-                    line_of(column, ""), f"the {name} is missing. Fill it in, or delete the row."
-                )
-            if failed := FAILURES.intersection(present):
-                raise error_at(
-                    line_of(column, min(failed)),
-                    f"the {name} is {min(failed)}, a spreadsheet's failed formula. Correct it.",
-                )
-        return cells
-
-    def _refuse_totals(self) -> None:
+    def _require_no_totals(self) -> None:
         """A last row of totals could pass for data."""
-        start = self._body.rfind(b"\n", 0, -1) + 1
-        cells = [cell.strip('" \t\n') for cell in self._body[start:].decode().split(self.separator)]
+        separator = self.header.separator
+        end = len(self._csv.rstrip(f'{separator}" \n'.encode()))
+        start = self._csv.rfind(b"\n", 0, end)
+        last = self._csv[start + 1 : end].decode()
+        cells = [cell.strip('" ') for cell in last.split(separator)]
         label, *sums = [cell for cell in cells if cell] or [""]
-        added_up = sums and TOTAL.fullmatch(label) and all(map(LIKE_A_NUMBER.match, sums))
-        if added_up and start and self._body.find(label.encode(), 0, start) < 0:
+        adds_up = TOTAL.fullmatch(label) and sums and all(map(LIKE_A_NUMBER.match, sums))
+        if adds_up and len(self.lines) > 1 and self._csv.find(label.encode(), 0, start) < 0:
             raise error_at(
                 self.lines[-1],
                 f"the last row, {label!r}, seems to sum up the others. "
                 "Delete it, or move it up if it is one of them.",
             )
 
+    def _read(self, places: Sequence[int], **options: Any) -> pd.DataFrame:
+        """What `read_csv` makes of the rows of data, with the columns labelled by their places."""
+        is_data = self.is_data.to_numpy()
 
-def renamed(column: pd.Series, names: Sequence[str]) -> pd.Series:
-    """The column with a new name for each category. Those with the same name become one."""
-    if names == distinct(column):
-        return column
-    return _categories(pd.Series(np.array(names, object)[column.cat.codes], column.index, object))
+        def is_skipped(row: int) -> bool:
+            return 0 < row <= len(is_data) and not is_data[row - 1]  # row 0 has the titles
+
+        return pd.read_csv(
+            io.BytesIO(self._csv),
+            sep=self.header.separator,
+            names=range(len(self.titles)),
+            usecols=places,
+            index_col=False,
+            skiprows=None if is_data.all() else is_skipped,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            na_filter=False,
+            **options,
+        )
 
 
 def distinct(column: pd.Series) -> list[str]:
-    return column.cat.categories.to_numpy().tolist()
+    """The categories of a column of text."""
+    return column.array.categories.to_numpy().tolist()
 
 
-def line_of(column: pd.Series, text: str) -> int:
-    """The first line on which the column has this text."""
-    return (column == text).idxmax()
+def renamed(column: pd.Series, names: list[str]) -> pd.Series:
+    """The column with a new name for each category. Those with the same name become one."""
+    if names == distinct(column):
+        return column
+    return pd.Series(_categorical(column.array.codes, names), column.index, name=column.name)
 
 
-def _categories(cells: pd.Series) -> pd.Series:
-    """The cells as categories in the order first seen, so that each text is handled just once."""
-    codes, texts = cells.factorize()
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts, object)), cells.index)
+def cell_error(column: pd.Series, cell: str, fault: str) -> DataError:
+    """An error at the first line on which the column has this cell: "the TITLE `fault`"."""
+    return error_at((column == cell).idxmax(), f"the {column.name} {fault}")
+
+
+def _categorical(codes: NDArray, names: list[str]) -> pd.Categorical:
+    """The name that each code stands for. Several codes may have one name."""
+    categories = pd.Index(names, object)
+    if not categories.is_unique:
+        merged, categories = categories.factorize()
+        codes = merged[codes]
+    return pd.Categorical.from_codes(codes, categories, validate=False)
