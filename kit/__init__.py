@@ -13,11 +13,25 @@ Each part is imported when it is first used, so `import kit` is quick.
 
 import sys
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
 from kit import interrupts, writing
 from kit.errors import KitError
 from kit.formats import load, load_cases, load_signal, load_traces, parse_prism, save
+
+if TYPE_CHECKING:  # editors and type checkers see the parts here, though Python loads them later
+    from kit import bayesnet as bayesnet
+    from kit import catalog as catalog
+    from kit import ctmc as ctmc
+    from kit import dtmc as dtmc
+    from kit import exercises as exercises
+    from kit import plots as plots
+    from kit import repair as repair
+    from kit import smoothed as smoothed
+    from kit import statistical as statistical
+    from kit import stl as stl
+    from kit import widgets as widgets
+    from kit.widgets.panel import Panel
 
 __all__ = [
     "KitError",
@@ -48,17 +62,32 @@ interrupts.defer_during_imports()
 writing.limit_temporary_names()
 
 
-def explore(model: Any) -> Any:
-    """The widget for a model, its file, or anything else that the `load` functions give."""
+def explore(model: object) -> "Panel":
+    """Open the widget that suits a model. It appears when it is the last line of a notebook's cell.
+
+    Args:
+        model: A belief network, a Markov chain, a reaction network, a data set, a surface or a
+            certificate; traces or a signal, as the `load` functions give them; or the name of a
+            file that `load` can read.
+
+    Returns:
+        The widget, which is one of those in `kit.widgets`.
+
+    >>> from kit import catalog
+    >>> type(explore(catalog.burglary())).__name__
+    'NetworkExplorer'
+    """
     from kit.widgets.explore import widget_for
 
     return widget_for(model)
 
 
-def __getattr__(name: str) -> Any:
-    if name in _PARTS or f"kit.{name}" in sys.modules:  # as after an interrupted `import kit`
-        return import_module(f"kit.{name}")
-    raise AttributeError(f"module 'kit' has no attribute {name!r}")
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> object:
+        if name in _PARTS or f"kit.{name}" in sys.modules:  # as after an interrupted `import kit`
+            return import_module(f"kit.{name}")
+        raise AttributeError(f"module 'kit' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

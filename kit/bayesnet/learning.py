@@ -1,9 +1,13 @@
-"""Learning a network's tables from cases. pgmpy does the counting."""
+"""Parameter learning from complete data: maximum likelihood, or the mean under a Dirichlet prior.
+
+See Koller and Friedman, Probabilistic Graphical Models, chapter 17. pgmpy does the counting.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kit import arguments
 from kit.bayesnet import with_pgmpy
@@ -28,16 +32,22 @@ def learn(
     pseudo_count: float = 0,
     states: Mapping[str, Sequence[str]] | None = None,
 ) -> BeliefNetwork:
-    """Fill in the tables by counting cases, with `pseudo_count` added to every count:
+    """Fill in a network's tables by counting cases:
 
         P(x | parents) = (cases with x and those parents + pseudo_count) / the row's total
 
-    `structure` maps each variable to its parents, or is a network whose arrows and states are kept.
-    `cases` has a column for each variable and a row for each case. The result is a new network.
+    Args:
+        structure: A dictionary from each variable to its parents, or a network, whose arrows and
+            states are kept.
+        cases: A table with a column for each variable and a row for each case, as from
+            `kit.load_cases` or a network's `sample`. `1.0` is the state `1` where both occur.
+        pseudo_count: A number that is added to every count; 1 is Laplace smoothing. With the
+            default of 0, a row of a table that no case reaches is an error.
+        states: For some variables, names that are meant as written, as in `{"Gene": ["Aa", "aa"]}`.
+            Otherwise such a pair is an error, and so is `NA`. A network needs none.
 
-    `1.0` is the state `1` where both occur. A name such as `NA`, or a pair such as `Aa` and `aa`,
-    is an error unless the network has those states or `states` lists them, as in
-    `states={"Gene": ["Aa", "aa"]}`.
+    Returns:
+        A new network with the learned tables.
 
     >>> from pandas import DataFrame
     >>> learn({"Rain": []}, DataFrame({"Rain": [1, 0, "1.0", 1]})).entry("Rain", {"Rain": "1"})
@@ -45,30 +55,14 @@ def learn(
     """
     from pandas import DataFrame
 
-    if isinstance(structure, BeliefNetwork):
-        parents = {name: v.parents for name, v in structure.variables.items()}
-    else:
-        listed = arguments.mapping(structure, "structure", '{"Rain": [], "Wet": ["Rain"]}')
-        if strays := [name for name in listed if not isinstance(name, str | int)]:
-            raise ArgumentError(f"A variable's name must be text, not {strays[0]!r:.60}.")
-        parents = {
-            name: tuple(arguments.names(p, f"{name}'s parents")) for name, p in listed.items()
-        }
+    parents = _parents(structure)
     require_acyclic(parents)
     if not isinstance(cases, DataFrame) or cases.empty:
         raise ArgumentError("cases must be a table with rows, from kit.load_cases or net.sample.")
     if arguments.number(pseudo_count, "pseudo_count") < 0:
         raise ArgumentError(f"pseudo_count must be 0 or more, not {pseudo_count}.")
 
-    for name in parents:
-        if list(cases.columns).count(name) != 1:
-            raise DataError(f"Among the cases: {no_such('single column', name, cases.columns)}")
-    if title := count_column([c for c in cases.columns if c not in parents], cases[list(parents)]):
-        raise DataError(
-            f"The column {title} may say how many cases each row stands for. If so, repeat the "
-            f"rows with cases.loc[cases.index.repeat(cases[{title!r}])]. In either event, leave it "
-            f"out with .drop(columns={title!r})."
-        )
+    _require_columns(cases, list(parents))
 
     declared = declared_states(structure, list(parents), states)
     is_network = isinstance(structure, BeliefNetwork)
@@ -76,19 +70,9 @@ def learn(
     for name in parents:
         states[name], codes[name] = _encode(name, cases[name], declared[name], is_network)
     for name, given in parents.items():
-        require_room(name, shape := [len(states[member]) for member in (*given, name)])
+        require_room(name, [len(states[member]) for member in (*given, name)])
         if given and not pseudo_count:
-            seen = np.zeros(shape[:-1], bool)
-            seen[tuple(codes[parent] for parent in given)] = True
-            if not seen.all():
-                row = np.argwhere(~seen)[0]
-                both = " and ".join(
-                    f"{p} = {states[p][k]}" for p, k in zip(given, row, strict=True)
-                )
-                raise DataError(
-                    f"No case has {both}, so that row of {name}'s table cannot be counted. "
-                    "Add cases, or pass pseudo_count=1 to start every count at 1."
-                )
+            _require_every_row(name, given, states, codes)
     tables = with_pgmpy.fit(parents, states, DataFrame(codes), pseudo_count)
     return BeliefNetwork(
         *(
@@ -99,7 +83,7 @@ def learn(
 
 
 def declared_states(structure: Any, names: Sequence[str], states: Any) -> dict[str, Sequence[str]]:
-    """For each variable, the states that a network or the argument `states` vouches for."""
+    """For each variable, the states that a network or the argument `states` declares."""
     listed = arguments.mapping(states, "states", '{"Region": ["NA", "EU"]}')
     if isinstance(structure, BeliefNetwork):
         if listed:
@@ -110,7 +94,7 @@ def declared_states(structure: Any, names: Sequence[str], states: Any) -> dict[s
     return {name: arguments.names(listed.get(name), f"states[{name!r}]") for name in names}
 
 
-def count_column(other_titles: Iterable[Any], cases: "DataFrame") -> Any:
+def count_column(other_titles: Iterable[Any], cases: "DataFrame | Series") -> Any:
     """The title, if any, which suggests that the table has a row for each kind of case."""
     for title in other_titles:
         word = str(title).lower()
@@ -119,10 +103,53 @@ def count_column(other_titles: Iterable[Any], cases: "DataFrame") -> Any:
     return None
 
 
+def _parents(structure: BeliefNetwork | Mapping[str, Sequence[str]]) -> dict[str, tuple[str, ...]]:
+    if isinstance(structure, BeliefNetwork):
+        return {name: variable.parents for name, variable in structure.variables.items()}
+    listed = arguments.mapping(structure, "structure", '{"Rain": [], "Wet": ["Rain"]}')
+    if strays := [name for name in listed if not isinstance(name, str | int)]:
+        raise ArgumentError(f"A variable's name must be text, not {strays[0]!r:.60}.")
+    return {name: tuple(arguments.names(p, f"{name}'s parents")) for name, p in listed.items()}
+
+
+def _require_columns(cases: "DataFrame", names: list[str]) -> None:
+    """Each variable has one column, and no other column counts the cases."""
+    titles = list(cases.columns)
+    if missing := [name for name in names if titles.count(name) != 1]:
+        raise DataError(f"Among the cases: {no_such('single column', missing[0], titles)}")
+    if title := count_column([title for title in titles if title not in names], cases[names]):
+        raise DataError(
+            f"The column {title} may say how many cases each row stands for. If so, repeat the "
+            f"rows with cases.loc[cases.index.repeat(cases[{title!r}])]. In either event, leave it "
+            f"out with .drop(columns={title!r})."
+        )
+
+
+def _require_every_row(
+    name: str,
+    parents: Sequence[str],
+    states: Mapping[str, Sequence[str]],
+    codes: Mapping[str, NDArray],
+) -> None:
+    """With no pseudo-count, a row that no case reaches would be 0 / 0."""
+    seen = np.zeros([len(states[parent]) for parent in parents], bool)
+    seen[tuple(codes[parent] for parent in parents)] = True
+    if not seen.all():
+        row = np.argwhere(~seen)[0]
+        values = " and ".join(f"{p} = {states[p][k]}" for p, k in zip(parents, row, strict=True))
+        raise DataError(
+            f"No case has {values}, so that row of {name}'s table cannot be counted. "
+            "Add cases, or pass pseudo_count=1 to start every count at 1."
+        )
+
+
 def _encode(
     name: str, column: "Series", declared: Sequence[str], is_complete: bool
-) -> tuple[Sequence[str], Any]:
-    """A column's states, and each case's place among them. `declared` may be all the states."""
+) -> tuple[Sequence[str], NDArray]:
+    """A column's states, and each case's place among them.
+
+    If `is_complete`, there can be no states but those `declared`.
+    """
     codes, values = column.factorize()
     if (codes < 0).any():
         case = column.index[codes.argmin()]

@@ -27,7 +27,8 @@ def respell(names: Sequence[str], declared: Collection[str] = ()) -> list[str]:
     >>> respell(["1", "1.0", "2.0", "WET"], declared=["wet"])
     ['1', '1', '2.0', 'wet']
     """
-    present, like = set(names), defaultdict(list)
+    present = set(names)
+    like = defaultdict(list)  # the declared states, by their simplified names
     for state in declared:
         like[_simplified(state)].append(state)
 
@@ -49,11 +50,10 @@ def first_missing(names: Sequence[str], declared: Collection[str] = ()) -> str |
     ('NA', 'None', None)
     """
     signs = MISSING | MISSING_AMONG_NUMBERS
-    suspects = [name for name in names if name.strip().lower() in signs]
-    others = (name.lower() for name in names if name not in suspects)
-    if suspects and not all(name in TRUTH or NUMBER.fullmatch(name) for name in others):
+    values = (name.lower() for name in names if name.strip().lower() not in signs)
+    if not all(value in TRUTH or NUMBER.fullmatch(value) for value in values):
         signs = MISSING
-    return next((n for n in suspects if n.strip().lower() in signs and n not in declared), None)
+    return next((n for n in names if n.strip().lower() in signs and n not in declared), None)
 
 
 def first_alike(names: Sequence[str], declared: Collection[str] = ()) -> tuple[str, str] | None:
@@ -62,7 +62,7 @@ def first_alike(names: Sequence[str], declared: Collection[str] = ()) -> tuple[s
     >>> first_alike(["ok", "crash", "Crash"]), first_alike(["0.5", ".50"]), first_alike(["a", "b"])
     (('crash', 'Crash'), ('0.5', '.50'), None)
     """
-    first: dict[str, str] = {}
+    first: dict[str, str] = {}  # the first name met, by its simplified form
     for name in [*declared, *names]:
         key = _simplified(name)
         earlier = first.setdefault(TRUTH.get(key, key), name)

@@ -16,12 +16,20 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from kit.bayesnet import BeliefNetwork
+    from kit.ctmc import ReactionNetwork
+    from kit.ctmc.chain import ContinuousChain
+    from kit.dtmc import MarkovChain
     from kit.formats.tables.signals import Signal
+    from kit.smoothed import Dataset, Surface
 
-BIF, HUGIN, XML = (".bif",), (".net", ".hugin"), (".xdsl", ".xml", ".xmlbif", ".bifxml")
-PRISM = ".pm", ".sm", ".prism", ".nm"
-SBML, ANTIMONY = (".sbml",), (".ant",)
-SAVED, TABLES = (".npz",), (".csv", ".tsv")
+BIF = (".bif",)
+HUGIN = (".net", ".hugin")
+XML = (".xdsl", ".xml", ".xmlbif", ".bifxml")
+PRISM = (".pm", ".sm", ".prism", ".nm")
+SBML = (".sbml",)
+ANTIMONY = (".ant",)
+SAVED = (".npz",)
+TABLES = (".csv", ".tsv")
 
 Constants = Mapping[str, float | bool] | None
 Parameters = Mapping[str, float] | Iterable[str] | None
@@ -34,13 +42,32 @@ def load(
     parameters: Parameters = None,
     decimal: str | None = None,
 ) -> Any:
-    """Read a belief network (BIF, NET, XDSL, XMLBIF), a chain (PRISM) or reactions (SBML, .ant).
+    """Read a model or some results from a file, whose suffix says which format it is in.
 
-    Or read a saved data set or surface (.npz), or a table of counts (.csv, .tsv).
+        .bif .net .hugin .xdsl .xmlbif .bifxml   a BeliefNetwork
+        .pm .sm .prism                           a MarkovChain or ContinuousChain, from PRISM
+        .sbml .ant                               a ReactionNetwork, from SBML or Antimony
+        .xml                                     a BeliefNetwork or SBML, as its content shows
+        .npz                                     a Dataset or Surface that `save` wrote
+        .csv .tsv                                a Dataset, from a table of counts
 
-    The file may be gzipped. For a chain, `constants` and `parameters` are as in `parse_prism`.
-    For SBML, both replace the file's values and starting amounts. For a table, `parameters` lists
-    the columns to take as parameters, and `decimal` is "." or "," if the numbers leave it unclear.
+    Args:
+        path: The file's name. Add .gz if the file is gzipped.
+        constants: Values by name, for a PRISM model's constants, or to replace an SBML model's
+            values and starting amounts.
+        parameters: For PRISM, the constants that stay adjustable, as in `parse_prism`. For SBML,
+            the same as `constants`. For a table, the titles of the columns to take as parameters;
+            by default, all that hold numbers and are not labels or results.
+        decimal: A table's decimal mark, "." or ",". By default, its numbers must show which it is.
+
+    Returns:
+        The model or results, of the class listed above.
+
+    >>> from kit.shipped import DATA
+    >>> load(DATA / "sir.ant").parameters["gamma"]
+    0.05
+    >>> load(DATA / "lake_counts.csv").names
+    ('effort', 'release')
     """
     suffix = Path(as_path(path, "asia.bif").name.lower().removesuffix(".gz")).suffix
     if decimal is not None and suffix not in TABLES:
@@ -72,19 +99,23 @@ def load_traces(
     states: Iterable[str] | None = None,
     count: str | Literal[False] | None = None,
 ) -> list[tuple[str, ...]]:
-    """Read a CSV file with a row for each visit to a state. Each trace is a tuple of state names.
+    """Read traces from a CSV file that has a row for each visit to a state.
 
-    `trace` and `state` are the titles of two columns. Traces come in the order of their first rows.
+    Args:
+        path: The file's name.
+        trace: The title of the column that says which trace a row belongs to.
+        state: The title of the column that says which state was visited.
+        order: The title of a column of numbers or dates by which to sort each trace, or False to
+            keep the file's order. By default it is the column `step`, which must have no gaps.
+            With no such column it is the file's order, and a column that may contradict that
+            is an error.
+        states: Names that are meant as written. Otherwise `NA` is an error, and so are `crash` and
+            `Crash` together. With `states=["crash"]`, both are read as `crash`.
+        count: The title of a column that says how many times each trace was seen, or False if each
+            was seen once. By default, a column that may say so is an error.
 
-    `order` is the title of a column of numbers or dates that sorts each trace, or False for the
-    file's order. By default it is `step`, which must have no gaps. With no such column it is the
-    file's order, and a column of times that disagrees is an error.
-
-    `states` lists names that are meant as written. Otherwise `NA`, or both `crash` and `Crash`, is
-    an error. With `states=["crash"]`, both are read as `crash`.
-
-    `count` is the title of a column that says how many times each trace was seen, or False if each
-    was seen once. By default, a column that may say so is an error.
+    Returns:
+        The traces in the order of their first rows, each a tuple of the names of its states.
 
     >>> from kit.shipped import DATA
     >>> load_traces(DATA / "car_traces.csv", order="step")[0][:3]
@@ -102,13 +133,18 @@ def load_cases(
     states: Mapping[str, Sequence[str]] | None = None,
     count: str | Literal[False] | None = None,
 ) -> "DataFrame":
-    """Read a CSV file with a row for each case, as a table of state names labelled by line.
+    """Read cases for `bayesnet.learn` from a CSV file that has a row for each case.
 
-    `variables` names the columns to read, or is a network. `NA` and the like are errors, unless
-    the network has such a state or `states` lists it, as in `states={"Region": ["NA"]}`.
+    Args:
+        path: The file's name.
+        variables: The titles of the columns to read, or a network whose variables they are.
+        states: For some variables, names that are meant as written, as in `{"Region": ["NA"]}`.
+            Otherwise `NA` and the like are errors. A network needs none, as it knows its states.
+        count: The title of a column that says how many cases each row stands for, or False if each
+            row is one case. By default, a column with a title such as `Freq` is an error.
 
-    `count` is the title of a column that says how many cases each row stands for, or False if each
-    row is one case. By default, a column with a title such as `Freq` is an error.
+    Returns:
+        The name of a state for each case and variable. Each case is labelled by its line.
 
     >>> from kit.shipped import DATA
     >>> load_cases(DATA / "wheezing_cases.csv", ["Smokes", "Wheezing"]).shape
@@ -126,11 +162,18 @@ def load_signal(
     time: str | None = None,
     decimal: str | None = None,
 ) -> "Signal":
-    """Read `times, signals` for `stl.holds` from a CSV file with a row for each time.
+    """Read a recording for `stl.holds` from a CSV file that has a row for each time.
 
-    The times are in the column `time` or `t`, unless `time` names another. The signals are the
-    columns in `names`, or else all that hold numbers. `Water level (m)` is read as `Water_level`.
-    `decimal` is "." or ",", for a file in which a number such as 1,250 could be read either way.
+    A title becomes a name that a formula can use, so `Water level (m)` is read as `Water_level`.
+
+    Args:
+        path: The file's name.
+        names: The titles of the columns to read as signals. By default, all that hold numbers.
+        time: The title of the column of times. By default it is `time` or `t`.
+        decimal: The decimal mark, "." or ",". By default, the numbers must show which it is.
+
+    Returns:
+        The pair `times, signals`: an array, and a dictionary with an array for each name.
 
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
@@ -146,9 +189,15 @@ def load_signal(
 def parse_prism(text: str, *, constants: Constants = None, parameters: Parameters = None) -> Any:
     """Build the chain of a `dtmc` or `ctmc` model in the PRISM language.
 
-    `constants` gives values to the model's constants. Those in `parameters` stay adjustable, and
-    start from the values given there or, if it is a list of names, from those in the text. So
-    does any constant in a probability that is left with no value.
+    Args:
+        text: The model.
+        constants: Values for the model's constants, by name.
+        parameters: The constants that stay adjustable, for a repair or a slider. A dictionary gives
+            the values to start from, and a list of names takes those in the text. A constant in a
+            probability also stays adjustable if it is left with no value.
+
+    Returns:
+        A MarkovChain for a `dtmc`, and a ContinuousChain for a `ctmc`.
 
     >>> parse_prism("dtmc module m x: [0..N]; [] x<N -> (x'=x+1); endmodule const N = 3;")
     A Markov chain of 4 states and 4 transitions, starting in (x=0)
@@ -159,25 +208,30 @@ def parse_prism(text: str, *, constants: Constants = None, parameters: Parameter
 
 
 def save(model: Any, path: FileName, *, overwrite: bool = False) -> None:
-    """Write a belief network (.bif), a chain (.pm), a data set (.npz, .csv) or a surface (.npz).
+    """Write a model or some results to a file, which `load` can read back.
 
-    A file that holds anything else needs `overwrite=True`.
+    Args:
+        model: A belief network, a Markov chain, a data set or a surface.
+        path: The file's name. It ends in .bif for a network, .pm for a chain, .npz for a surface,
+            and .npz or .csv for a data set.
+        overwrite: Whether to replace a file that holds something else. By default that is an error.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> from kit import catalog
+    >>> with TemporaryDirectory() as folder:
+    ...     save(catalog.fire(), Path(folder, "fire.bif"))
+    ...     load(Path(folder, "fire.bif")).numbers
+    12
     """
     if _is_a(model, "kit.bayesnet", "BeliefNetwork"):
         from kit.formats.networks import bif_writer
 
-        if as_path(path, "asia.bif").suffix.lower() not in BIF:
-            raise ArgumentError(
-                f"Networks are saved as BIF, so end the name {path!s:.200} with .bif."
-            )
+        _require_suffix(path, BIF, "Networks are saved as BIF")
         write(path, bif_writer.write(model).encode(), overwrite=overwrite)
     elif _is_a(model, "kit.markov.chain", "Chain"):
         from kit.formats.prism import writer
 
-        if as_path(path, "car.pm").suffix.lower() not in PRISM:
-            raise ArgumentError(
-                f"Chains are saved for PRISM, so end the name {path!s:.200} with .pm."
-            )
+        _require_suffix(path, PRISM, "Chains are saved for PRISM")
         write(path, writer.write(model).encode(), overwrite=overwrite)
     elif _is_a(model, "kit.smoothed", "Dataset") or _is_a(model, "kit.smoothed", "Surface"):
         model.save(path, overwrite=overwrite)
@@ -188,12 +242,19 @@ def save(model: Any, path: FileName, *, overwrite: bool = False) -> None:
         )
 
 
+def _require_suffix(path: FileName, suffixes: Sequence[str], reason: str) -> None:
+    if as_path(path, f"model{suffixes[0]}").suffix.lower() not in suffixes:
+        raise ArgumentError(f"{reason}, so end the name {path!s:.200} with {suffixes[0]}.")
+
+
 def _is_a(thing: object, module: str, kind: str) -> bool:
     """Nothing is an instance of a class that has not been imported, so there is no need to."""
     return module in sys.modules and isinstance(thing, getattr(sys.modules[module], kind))
 
 
-def _from_text(text: str, suffix: str, constants: Constants, parameters: Parameters) -> Any:
+def _from_text(
+    text: str, suffix: str, constants: Constants, parameters: Parameters
+) -> "BeliefNetwork | MarkovChain | ContinuousChain | ReactionNetwork":
     if suffix in PRISM:
         return parse_prism(text, constants=constants, parameters=parameters)
     if suffix in ANTIMONY:
@@ -211,7 +272,9 @@ def _from_text(text: str, suffix: str, constants: Constants, parameters: Paramet
     return bif.read(text) if suffix in BIF else hugin.read(text)
 
 
-def _from_xml(content: bytes, suffix: str, constants: Constants, parameters: Parameters) -> Any:
+def _from_xml(
+    content: bytes, suffix: str, constants: Constants, parameters: Parameters
+) -> "BeliefNetwork | ReactionNetwork":
     from kit.formats import markup
 
     if suffix in SBML or markup.root_tag(content) == "sbml":
@@ -222,7 +285,8 @@ def _from_xml(content: bytes, suffix: str, constants: Constants, parameters: Par
 
     _require_no_values(constants, parameters)
     readers = {"bif": xmlbif.read, "smile": xdsl.read}
-    if (root := markup.parse(content)).tag not in readers:
+    root = markup.parse(content)
+    if root.tag not in readers:
         raise root.error(
             f"the root element is <{root.tag:.40}>, where XMLBIF has <BIF>, XDSL has "
             "<smile> and SBML has <sbml>. Export the model in one of those formats."
@@ -237,7 +301,7 @@ def _require_no_values(constants: Constants, parameters: Parameters) -> None:
 
 def _results(
     path: FileName, suffix: str, constants: Constants, parameters: Parameters, decimal: str | None
-) -> Any:
+) -> "Dataset | Surface":
     if constants or (suffix in SAVED and parameters):
         raise ArgumentError(f"{path!s:.200} holds results, so it has no values to set. Omit them.")
     if suffix in TABLES:

@@ -1,4 +1,7 @@
-"""XML as a small tree whose elements know their lines. Tags and attribute names are lower case."""
+"""XML as a small tree whose elements know their lines, parsed by expat.
+
+`xml.etree` forgets lines, which errors need. Tags and the names of attributes are in lower case.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,11 +11,13 @@ from xml.parsers import expat
 from kit.errors import DataError, LimitError
 from kit.formats.reading import composed, error_at
 
-MAX_ELEMENTS = 1_000_000
+MAX_ELEMENTS = 1_000_000  # each takes far more room in memory than in the file
 
 
 @dataclass(slots=True, eq=False)
 class Element:
+    """An XML element. `pieces` are the parts of its text, as the parser delivers them."""
+
     tag: str
     attributes: dict[str, str]
     line: int
@@ -21,19 +26,24 @@ class Element:
 
     @property
     def text(self) -> str:
+        """The text of an element that holds no others."""
         if self.children:
             raise self.error(f"<{self.tag}> holds <{self.children[0].tag}>. Leave only its text.")
         return composed("".join(self.pieces).strip())
 
     def all(self, *tags: str) -> list["Element"]:
+        """The children that have any of these tags."""
         return [child for child in self.children if child.tag in tags]
 
     def one(self, tag: str) -> "Element":
-        if len(found := self.all(tag)) != 1:
+        """The only child with this tag."""
+        found = self.all(tag)
+        if len(found) != 1:
             raise self.error(f"<{self.tag}> has {len(found)} <{tag}> elements. Give it just one.")
         return found[0]
 
     def attribute(self, name: str) -> str:
+        """The value of an attribute that the element must have."""
         if name not in self.attributes:
             raise self.error(f'<{self.tag}> has no {name}. Add {name}="…".')
         return composed(self.attributes[name])
@@ -44,10 +54,12 @@ class Element:
 
 def parse(content: bytes) -> Element:
     """The root element."""
-    open_elements, elements = [document := Element("", {}, 0)], count(1)
+    document = Element("", {}, 0)
+    open_elements = [document]
+    counter = count(1)
 
     def start(tag: str, attributes: dict[str, str], line: int) -> None:
-        if next(elements) > MAX_ELEMENTS:
+        if next(counter) > MAX_ELEMENTS:
             raise LimitError(
                 f"line {line}: there are more than the limit of {MAX_ELEMENTS:,} elements. "
                 "Save the network as BIF, or make it smaller."
@@ -57,9 +69,13 @@ def parse(content: bytes) -> Element:
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
-    scan(
-        content, start, lambda _: open_elements.pop(), lambda t: open_elements[-1].pieces.append(t)
-    )
+    def end(_tag: str) -> None:
+        open_elements.pop()
+
+    def text(piece: str) -> None:
+        open_elements[-1].pieces.append(piece)
+
+    scan(content, start, end, text)
     return document.children[0]
 
 
@@ -67,7 +83,7 @@ def root_tag(content: bytes) -> str:
     """The root element's tag without its prefix, found without reading the rest."""
 
     def start(tag: str, *_details: object) -> None:
-        raise StopIteration(tag)
+        raise StopIteration(tag)  # only an exception can stop expat
 
     try:
         scan(content, start)
@@ -95,9 +111,11 @@ def scan(
             "and remove any <!ENTITY> lines.",
         )
 
-    parser.buffer_text = parser.specified_attributes = True
+    parser.buffer_text = True
+    parser.specified_attributes = True  # and none that a DTD supplies by default
     parser.StartElementHandler = lambda tag, given: start(tag, given, parser.CurrentLineNumber)
-    parser.EndElementHandler, parser.CharacterDataHandler = end, text
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = text
     parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
     try:
         parser.Parse(content, True)

@@ -6,13 +6,12 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 from unicodedata import is_normalized, normalize
 
 from kit.errors import DataError, KitError, LimitError
 from kit.writing import FileName, as_path, explaining
 
-MAX_BYTES = 200_000_000
+MAX_BYTES = 200_000_000  # after unpacking
 MAX_TABLE = 500_000_000  # bytes; a table takes far less memory than a model of its size
 MAX_LINE = 2_000_000  # characters, in a table
 BLOCK = 1 << 19  # bytes read at a time
@@ -20,23 +19,38 @@ WORKBOOKS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"
 
 
 def read_bytes(path: FileName, most: int | None = None) -> bytes:
-    """A file's content, unpacked if its name ends in .gz."""
-    most, content = most or MAX_BYTES, io.BytesIO()
-    with _opened(path, most) as file:
-        while content.write(file.read(BLOCK)):
-            _require_small(path, content.tell(), most)
+    """A file's content, unpacked if its name ends in .gz. By default, `most` is MAX_BYTES."""
+    most = most or MAX_BYTES
+    require_file(path)
+    file = as_path(path)
+    content = io.BytesIO()
+    with explaining("read", path), _needing_memory(path):
+        _require_small(path, file.stat().st_size, most)
+        try:
+            with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
+                while content.write(stream.read(BLOCK)):
+                    _require_small(path, content.tell(), most)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise DataError(
+                f"{path} is not a whole gzip file. Fetch it again, or, if it is already unpacked, "
+                "take .gz off its name."
+            ) from None
     return content.getvalue()
 
 
-def read_text(path: FileName) -> str:
-    with _decoding(path, "UTF-8", read_bytes(path)) as text:
-        return text.read()
+def read_text(path: FileName, most: int | None = None, save_as: str = "UTF-8") -> str:
+    """A file's text. `save_as` is the encoding's name in the programs that make such files."""
+    content = read_bytes(path, most)
+    try:
+        with _needing_memory(path):
+            return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise DataError(f'{path} is not UTF-8 text. Save it again as "{save_as}".') from None
 
 
 def read_table(path: FileName) -> bytes:
     """A table's text in UTF-8, with a plain line end after each line."""
-    with _decoding(path, "CSV UTF-8", read_bytes(path, MAX_TABLE)) as stream:
-        text = stream.read()
+    text = read_text(path, MAX_TABLE, "CSV UTF-8")
     start = 0
     while len(text) - start > MAX_LINE:  # jump to the last line end within reach
         start = text.rfind("\n", start, start + MAX_LINE + 1) + 1
@@ -75,54 +89,30 @@ def composed(text: str) -> str:
 
 
 def error_at(line: int, message: str) -> DataError:
+    """An error at a line of the file. `naming` adds which file."""
     return DataError(f"line {line}: {message}")
 
 
 @contextmanager
 def naming(path: object) -> Iterator[None]:
     """Readers know the line or the variable at fault. This adds the file."""
+    with _needing_memory(path):
+        try:
+            yield
+        except KitError as error:
+            raise type(error)(f"{path}: {error}") from None
+
+
+@contextmanager
+def _needing_memory(path: object) -> Iterator[None]:
     try:
         yield
-    except KitError as error:
-        raise type(error)(f"{path}: {error}") from None
     except MemoryError:
-        raise _no_room(path) from None
-
-
-@contextmanager
-def _opened(path: FileName, most: int) -> Iterator[Any]:
-    require_file(path)
-    file = as_path(path)
-    with explaining("read", path):
-        _require_small(path, file.stat().st_size, most)
-        try:
-            with gzip.open(file) if file.suffix.lower() == ".gz" else file.open("rb") as stream:
-                yield stream
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise DataError(
-                f"{path} is not a whole gzip file. Fetch it again, or, if it is already unpacked, "
-                "take .gz off its name."
-            ) from None
-        except MemoryError:
-            raise _no_room(path) from None
-
-
-@contextmanager
-def _decoding(path: FileName, save_as: str, content: bytes) -> Iterator[io.TextIOWrapper]:
-    """`save_as` is what the encoding is called in the programs that make this kind of file."""
-    try:
-        with io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig") as text:
-            yield text
-    except UnicodeDecodeError:
-        raise DataError(f'{path} is not UTF-8 text. Save it again as "{save_as}".') from None
-    except MemoryError:
-        raise _no_room(path) from None
+        raise LimitError(
+            f"{path} does not fit in memory. Split it, or close other notebooks."
+        ) from None
 
 
 def _require_small(path: FileName, size: int, most: int) -> None:
     if size > most:
         raise LimitError(f"{path} holds more than the limit of {most:,} bytes. Split it.")
-
-
-def _no_room(path: object) -> LimitError:
-    return LimitError(f"{path} does not fit in memory. Split it, or close other notebooks.")

@@ -9,7 +9,7 @@ Commas and bars are optional, names may be quoted, and any text may stand betwee
 import re
 
 from kit.bayesnet import BeliefNetwork
-from kit.formats.networks.bif_tables import Statements
+from kit.formats.networks.bif_probabilities import ProbabilityBlock
 from kit.formats.networks.builder import NetworkBuilder, States, TableDeclaration, require_few
 from kit.formats.networks.scanner import Scanner
 
@@ -18,22 +18,26 @@ COMMENT = r"//.*+|/\*(?s:.*?)\*/"
 _NUMBERS = re.compile(rf'(?:[^;(){{}}"/]++|{COMMENT}|/(?!\*))*+')
 # A line that starts with ( or } ends a property, so one without its semicolon cannot hide a row.
 _PROPERTY = re.compile(r'(?:"[^"\n]*+"|[^;\n]|\n(?![ \t]*+[(}]))*+')
-# Nearly all of a large file is rows such as `(yes, no) 0.9, 0.1;`, each taken in one step.
+# Nearly all of a large file is rows such as `(yes, no) 0.9, 0.1;`. Taking each in one step, and not
+# token by token, halves the time to read the largest published networks.
 _PLAIN_ROW = re.compile(r"\s*+\(([\w.+-]++(?:, [\w.+-]++){0,50}+)\)([-+.,0-9eE ]*+);")
 
 
 def read(text: str) -> BeliefNetwork:
-    scanner, draft = Scanner(text, word=WORD, comment=COMMENT), NetworkBuilder()
+    """The network in the text of a BIF file."""
+    scanner = Scanner(text, word=WORD, comment=COMMENT)
+    builder = NetworkBuilder()
     is_named = False
     while (heading := _heading(scanner)) is not None:
-        words, line = [token.lower() for token in heading], scanner.line
+        words = [token.lower() for token in heading]
+        line = scanner.line
         if words[-2:-1] == ["variable"]:
             name = scanner.name(heading[-1])
-            draft.add_variable(name, _states(scanner, name), line)
+            builder.add_variable(name, _states(scanner, name), line)
         elif family := _family(scanner, heading):
             name, *parents = family
-            statements = _probabilities(scanner, name, len(parents))
-            draft.add_table(TableDeclaration(name, parents, line, statements.lay_out))
+            block = _probabilities(scanner, name, len(parents))
+            builder.add_table(TableDeclaration(name, parents, line, block.to_array))
         elif "network" in words and "variable" not in words:
             if is_named:
                 raise scanner.error("a second network starts here. Give each a file of its own.")
@@ -46,7 +50,7 @@ def read(text: str) -> BeliefNetwork:
                 "NAME`, `variable NAME` or `probability ( NAME | PARENTS )`, and put quotes "
                 "around a name with spaces."
             )
-    return draft.network()
+    return builder.network()
 
 
 def _heading(scanner: Scanner) -> list[str] | None:
@@ -70,7 +74,7 @@ def _family(scanner: Scanner, heading: list[str]) -> list[str]:
     if not start or heading[start - 1].lower() != "probability" or heading[-1] != ")":
         return []
     tokens = heading[start + 1 : -1]
-    if "|" in tokens and tokens[0] != "|" != tokens[1]:
+    if "|" in tokens and tokens.index("|") > 1:
         raise scanner.error("one name goes before the |. Put quotes around a name with spaces.")
     return [scanner.name(token) for token in tokens if token not in (",", "|")]
 
@@ -79,17 +83,19 @@ def _statement(scanner: Scanner) -> str:
     """The first token of a block's next statement, in lower case. Properties are passed over."""
     while (token := scanner.take().lower()) in ("property", ";"):
         if token == "property":
-            scanner.skip(_PROPERTY)
+            scanner.take_match(_PROPERTY)
             scanner.expect(";")
     return token
 
 
 def _states(scanner: Scanner, name: str) -> States:
+    """The rest of a variable block: `type discrete [ 2 ] { yes, no }; }`."""
     if (token := _statement(scanner)) != "type":
         raise scanner.unexpected(token, f"the states of {name}, after 'type discrete',")
     scanner.expect("discrete")
     scanner.expect("[")
-    if not re.fullmatch("[0-9]{1,9}", count := scanner.take()):
+    count = scanner.take()
+    if not re.fullmatch("[0-9]{1,9}", count):
         raise scanner.unexpected(count, f"the number of states of {name}")
     scanner.expect("]")
     scanner.expect("{")
@@ -106,9 +112,11 @@ def _states(scanner: Scanner, name: str) -> States:
 def _names(scanner: Scanner, closer: str, count: int) -> tuple[str, ...]:
     """A list of names. `very low, high` is two names where two are due, and otherwise three."""
     phrases: list[list[str]] = [[]]
-    taken, line = 0, scanner.line
+    line = scanner.line
+    taken = 0
     while (token := scanner.take()) != closer:
-        require_few((taken := taken + 1) // 2, "states", line)
+        taken += 1
+        require_few(taken // 2, "states", line)  # every other token is a comma
         if token in (",", "|"):
             phrases.append([])
         else:
@@ -118,15 +126,16 @@ def _names(scanner: Scanner, closer: str, count: int) -> tuple[str, ...]:
     return tuple(word for phrase in phrases for word in phrase)
 
 
-def _probabilities(scanner: Scanner, name: str, parents: int) -> Statements:
-    statements = Statements(name, scanner.line)
+def _probabilities(scanner: Scanner, name: str, parent_count: int) -> ProbabilityBlock:
+    """The rest of a probability block: labelled rows, a `default` row or a flat `table`."""
+    block = ProbabilityBlock(name, scanner.line)
     while True:
         for line, row in scanner.matches(_PLAIN_ROW):
-            statements.add(tuple(row[1].split(", ")), line, row[2])
+            block.add(tuple(row[1].split(", ")), line, row[2])
         if (token := _statement(scanner)) == "}":
-            return statements
+            return block
         if token not in ("(", "default", "table"):
             raise scanner.unexpected(token, f"a row, 'table', 'default' or '}}' for {name}")
-        key = _names(scanner, ")", parents) if token == "(" else token
-        statements.add(key, scanner.line, scanner.run(_NUMBERS))
+        key = _names(scanner, ")", parent_count) if token == "(" else token
+        block.add(key, scanner.line, scanner.take_without_comments(_NUMBERS))
         scanner.expect(";")

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import product
 from unicodedata import is_normalized
 
 from kit.bayesnet import BeliefNetwork
 from kit.formats.networks.bif import WORD
 
+# Control characters, line separators and lone surrogates, which a text file would not keep.
 _UNSAFE_IN_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def write(network: BeliefNetwork) -> str:
+    """The text of a BIF file, which `bif.read` turns back into the same network."""
     return "".join(f"{line}\n" for line in _lines(network))
 
 
@@ -38,7 +39,6 @@ def _list(names: Iterable[str]) -> str:
     return ", ".join(map(_quote, names))
 
 
-@lru_cache(maxsize=1024)
 def _quote(name: str) -> str:
     """The inverse of `scanner.unquote`."""
     if re.fullmatch(WORD, name) and name.isprintable() and is_normalized("NFC", name):
@@ -51,4 +51,4 @@ def _quote(name: str) -> str:
 
 def _escape(found: re.Match[str]) -> str:
     code = ord(found[0])
-    return f"\\u{code:04x}" if code < 1 << 16 else f"\\U{code:08x}"
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

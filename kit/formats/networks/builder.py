@@ -1,8 +1,11 @@
 """What every network file comes down to: variables and their tables, declared in any order."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,13 +20,16 @@ MAX_ENTRIES = 10_000_000
 MAX_PARENTS = 50
 MAX_NAMES = 100_000
 
+DECIMAL = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?")
+
 States = Sequence[str]
-Parents = Sequence[tuple[str, States]]
+Parents = Sequence[tuple[str, States]]  # each one's name and states
 
 
 def require_few(count: int, what: str, line: int, most: int | None = None) -> None:
     """A short name takes far more room in memory than in a file, so lists of them are bounded."""
-    if count > (most := most or MAX_NAMES):
+    most = most or MAX_NAMES
+    if count > most:
         raise LimitError(
             f"line {line}: there are more than the limit of {most:,} {what}. Look for a missing "
             "bracket, or make the network smaller."
@@ -38,6 +44,7 @@ def entries(text: str, line: int) -> list[str]:
 
 
 def unsupported(line: int, name: str, kind: str) -> DataError:
+    """The error for a node that a belief network cannot hold."""
     return error_at(
         line,
         f"{name} is a node of the kind {kind!r}, and only discrete chance nodes with tables can "
@@ -48,21 +55,11 @@ def unsupported(line: int, name: str, kind: str) -> DataError:
 def numbers(text: str, line: int) -> list[float]:
     """A run of numbers, with spaces or commas between them."""
     words = entries(text.replace(",", " "), line)
-    try:
+    with suppress(ValueError):
         if "_" not in text:  # Python alone would read 1_0 as 10
             return list(map(float, words))
-    except ValueError:
-        pass
-    wrong = next(word for word in words if not _is_number(word))
+    wrong = next(word for word in words if not DECIMAL.fullmatch(word))
     raise error_at(line, f"{wrong!r:.40} is not a number. Write probabilities as in 0.25.")
-
-
-def _is_number(word: str) -> bool:
-    try:
-        float(word)
-    except ValueError:
-        return False
-    return "_" not in word
 
 
 def wrong_count(what: str, found: int, needed: int, line: int) -> DataError:
@@ -84,31 +81,42 @@ def flat_table(
     own_state_slowest: bool = False,
 ) -> NDArray[np.float64]:
     """A table written as one run of numbers, cut into rows. The last parent changes fastest."""
-    values, shape = np.array(numbers(text, line)), (row_count(parents), len(states))
-    if values.size != math.prod(shape):
-        raise wrong_count(f"the table of {name}", values.size, math.prod(shape), line)
-    return values.reshape(shape[::-1]).T if own_state_slowest else values.reshape(shape)
+    values = np.array(numbers(text, line))
+    rows, columns = row_count(parents), len(states)
+    if values.size != rows * columns:
+        raise wrong_count(f"the table of {name}", values.size, rows * columns, line)
+    return values.reshape(columns, rows).T if own_state_slowest else values.reshape(rows, columns)
 
 
 def row_count(parents: Parents) -> int:
     return math.prod(len(states) for _, states in parents)
 
 
+def row_labels(parents: Parents) -> Iterator[tuple[str, ...]]:
+    """The parents' states in each row of a table. The last parent changes fastest."""
+    return product(*(states for _, states in parents))
+
+
+def describe_row(name: str, label: tuple[str, ...]) -> str:
+    """A row of a variable's table, in words. With no parents, the row is the whole table."""
+    return f"the row ({', '.join(label):.200}) of {name}" if label else f"the table of {name}"
+
+
 @dataclass(frozen=True)
 class TableDeclaration:
-    """A table that cannot be laid out until its variable's and its parents' states are known.
+    """A table that cannot be shaped until its variable's and its parents' states are known.
 
-    Given those, `lay_out` returns the numbers in the order that `Variable.from_array` takes.
+    Given those, `to_array` returns the numbers in the order that `Variable.from_array` takes.
     """
 
     name: str
     parents: Sequence[str]
     line: int
-    lay_out: Callable[[States, Parents], ArrayLike]
+    to_array: Callable[[States, Parents], ArrayLike]
 
 
 class NetworkBuilder:
-    """A network in the course of being read."""
+    """Collects a file's variables and tables, checks that they agree, and makes the network."""
 
     def __init__(self) -> None:
         self._states: dict[str, States] = {}
@@ -136,7 +144,8 @@ class NetworkBuilder:
     def network(self) -> BeliefNetwork:
         if not self._states:
             raise DataError("No variables are declared. Check that the file holds a network.")
-        if (total := sum(map(self._size, self._tables.values()))) > MAX_ENTRIES:
+        total = sum(map(self._size, self._tables.values()))
+        if total > MAX_ENTRIES:
             raise LimitError(
                 f"The tables have {total:,} entries in all, and the limit is {MAX_ENTRIES:,}. "
                 "Use fewer parents or fewer states."
@@ -144,6 +153,7 @@ class NetworkBuilder:
         return BeliefNetwork(*map(self._variable, self._states))
 
     def _size(self, table: TableDeclaration) -> int:
+        """The entries that the table will have, found before any memory is spent on them."""
         family = [*table.parents, table.name]
         for name in family:
             if name not in self._states:
@@ -162,7 +172,7 @@ class NetworkBuilder:
             raise error_at(self._lines[name], f"{name} has no table of probabilities. Add one.")
         table, states = self._tables[name], self._states[name]
         parents = [(parent, self._states[parent]) for parent in table.parents]
-        values = table.lay_out(states, parents)
+        values = table.to_array(states, parents)
         try:
             return Variable.from_array(name, states, parents, values)
         except KitError as error:

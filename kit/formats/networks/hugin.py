@@ -10,7 +10,7 @@ Each innermost list is a row, and the last parent changes fastest. A row may hol
 import operator
 import re
 from functools import partial
-from itertools import accumulate, islice, pairwise, product
+from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +23,11 @@ from kit.formats.networks.builder import (
     Parents,
     States,
     TableDeclaration,
+    describe_row,
     flat_table,
     require_few,
     row_count,
+    row_labels,
     unsupported,
 )
 from kit.formats.networks.scanner import STRING, Scanner, unquote
@@ -38,42 +40,49 @@ _OTHER_KINDS = ("continuous", "decision", "utility", "function", "instance")
 _VALUE = re.compile(rf'(?:[^;={{}}"%<>!]++|[<>!=]=|[<>!]|{STRING}|{COMMENT})*+')
 _LABEL = rf'{STRING}|[^\s,()"]++'  # pyAgrum leaves the quotes out
 _LABELS = re.compile(rf"\((?:[\s,]|{_LABEL})*+\)")
+MOST_ROUNDING = 0.02  # the share by which rounded percentages may miss 100
 _BRACKETS = re.compile(r"(\(?)([^()]*+)(\)?)")
 
 
 class _Value(NamedTuple):
+    """What an attribute is set to, not yet parsed, and where."""
+
     text: str
     line: int
 
 
 def read(text: str) -> BeliefNetwork:
-    scanner, draft = Scanner(text, word=WORD, comment=COMMENT), NetworkBuilder()
-    closer = ""
+    """The network in the text of a NET file."""
+    scanner = Scanner(text, word=WORD, comment=COMMENT)
+    builder = NetworkBuilder()
+    closer = ""  # the token after the last declaration: the end of the file, or of the class
     if (token := scanner.take()).lower() == "class":
         scanner.name(scanner.take())
         scanner.expect("{")
-        token, closer = scanner.take(), "}"
+        closer = "}"
+        token = scanner.take()
     while token != closer:
-        _declaration(scanner, token, draft, in_class=bool(closer))
+        _declaration(scanner, token, builder, in_class=bool(closer))
         token = scanner.take()
     if token := scanner.take():
         raise scanner.error(
             f"{token!r:.40} follows the first class, and only one class without instances can be "
             "read. In Hugin, save the network as one flat domain."
         )
-    return draft.network()
+    return builder.network()
 
 
-def _declaration(scanner: Scanner, token: str, draft: NetworkBuilder, *, in_class: bool) -> None:
+def _declaration(scanner: Scanner, token: str, builder: NetworkBuilder, *, in_class: bool) -> None:
     if token.lower() == "discrete":
         token = scanner.take()
-    keyword, line = token.lower(), scanner.line
+    keyword = token.lower()
+    line = scanner.line
     if keyword == "node":
         name = scanner.name(scanner.take())
-        draft.add_variable(name, _states(name, _attributes(scanner)), line)
+        builder.add_variable(name, _states(name, _attributes(scanner)), line)
     elif keyword == "potential":
         name, parents = _family(scanner)
-        draft.add_table(
+        builder.add_table(
             TableDeclaration(name, parents, line, partial(_rows, name, _attributes(scanner)))
         )
     elif keyword == "net":
@@ -101,14 +110,17 @@ def _attributes(scanner: Scanner) -> dict[str, _Value]:
 
 
 def _value(scanner: Scanner) -> _Value:
-    line, text = scanner.line, scanner.run(_VALUE)
+    line = scanner.line
+    text = scanner.take_without_comments(_VALUE)
     scanner.expect(";")
     return _Value(text.strip(), line)
 
 
 def _family(scanner: Scanner) -> tuple[str, list[str]]:
+    """The variable and its parents, from `( Wet | Rain Sprinkler )`."""
     scanner.expect("(")
-    name, parents = scanner.name(scanner.take()), []
+    name = scanner.name(scanner.take())
+    parents = []
     if (token := scanner.take()) == "|":
         while (token := scanner.take()) != ")":
             if token != ",":
@@ -128,7 +140,8 @@ def _states(name: str, attributes: dict[str, _Value]) -> States:
     labels = [unquote(label[0]) for label in islice(re.finditer(_LABEL, text), MAX_NAMES + 1)]
     if all(labels):
         return labels
-    if len(implied := _implied_labels(attributes, len(labels))) != len(labels):
+    implied = _implied_labels(attributes, len(labels))
+    if len(implied) != len(labels):
         raise error_at(
             line,
             f"{name} has {len(labels)} states, but its subtype and state_values describe "
@@ -164,12 +177,10 @@ def _rows(name: str, attributes: dict[str, _Value], states: States, parents: Par
         totals = weights.sum(axis=1)
     usable = (weights >= 0).all(axis=1) & (totals > 0) & np.isfinite(totals)
     if not usable.all():
-        labels = product(*(choices for _, choices in parents))
-        label = next(label for label, good in zip(labels, usable, strict=True) if not good)
-        row = f"row ({', '.join(label)})" if label else "table"
+        label = next(islice(row_labels(parents), usable.argmin(), None))
         raise error_at(
             data.line,
-            f"the {row} of {name} cannot be scaled to sum to 1. "
+            f"{describe_row(name, label)} cannot be scaled to sum to 1. "
             "Use finite weights, none negative and at least one above 0.",
         )
     return weights / _scales(weights, totals)[:, None]
@@ -179,10 +190,10 @@ def _scales(rows: NDArray[np.float64], totals: NDArray[np.float64]) -> NDArray[n
     """What to divide each row by.
 
     Fractions of 1 are probabilities or percentages. If they do not add up, as in (0.01 0.099), that
-    is a slip which scaling would hide, so they are left for `Variable` to refuse.
+    is a mistake which scaling would hide, so they are left for `Variable` to refuse.
     """
     has_fractions = ((rows > 0) & (rows < 1)).any(axis=1)
-    is_percent = np.isclose(totals, 100, rtol=0.02)  # the most that rounding is taken to explain
+    is_percent = np.isclose(totals, 100, rtol=MOST_ROUNDING)
     return np.where(has_fractions, np.where(is_percent, 100, 1), totals)
 
 
@@ -201,17 +212,21 @@ def _require_blank(name: str, attributes: dict[str, _Value]) -> None:
 
 def _require_whole_rows(name: str, data: _Value, states: States, parents: Parents) -> None:
     """Brackets hold whole rows. Outer ones follow the parents, and show if those were swapped."""
-    sizes = set(accumulate([len(states), *(len(s) for _, s in reversed(parents))], operator.mul))
-    seen, opened, fits = 0, [], True  # for each open bracket, the numbers that came before it
-    for bracket, inside, closing in _BRACKETS.findall(data.text):
-        if bracket:
+    counts = [len(states), *(len(choices) for _, choices in reversed(parents))]
+    group_sizes = set(accumulate(counts, operator.mul))
+    seen = 0
+    opened = []  # for each open bracket, how many numbers came before it
+    fits = True
+    for opening, inside, closing in _BRACKETS.findall(data.text):
+        if opening:
             opened.append(seen)
         count = len(inside.replace(",", " ").split())
         seen += count
         if closing:
             size = seen - opened.pop() if opened else None
-            is_innermost = bool(bracket)
-            fits &= size in sizes or (is_innermost and count % len(states) == 0)
+            is_run_of_rows = opening and count % len(states) == 0  # in an innermost pair
+            if size not in group_sizes and not is_run_of_rows:
+                fits = False
     if opened or not fits:
         raise error_at(
             data.line,

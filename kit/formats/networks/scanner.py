@@ -1,4 +1,4 @@
-"""Reading a text from left to right, for the formats made of blocks in braces.
+"""A scanner, or lexer, for the formats made of blocks in braces.
 
 The patterns are possessive (`*+`, `++`): they never go back over text, so time is linear.
 """
@@ -21,11 +21,16 @@ def unquote(token: str) -> str:
 
 
 class Scanner:
-    """A place in a text. A token is a word, a quoted string or one other character."""
+    """Takes tokens from a text in turn. A token is a word, a quoted string or one other character.
+
+    `word` and `comment` are the format's regular expressions for those two things.
+    """
 
     def __init__(self, text: str, *, word: str, comment: str) -> None:
-        self._text, self._position = composed(text), 0
-        self._line, self._counted = 1, 0
+        self._text = composed(text)
+        self._position = 0
+        self._line = 1
+        self._counted = 0  # the position up to which `_line` has counted the line ends
         self._name = re.compile(f"{word}|{STRING}")
         # An unclosed string or comment is one token, so that it is not searched again and again.
         self._token = re.compile(rf"(?:\s++|{comment})*+({word}|{STRING}?|/\*(?s:.*)|.|)")
@@ -34,6 +39,7 @@ class Scanner:
 
     @property
     def line(self) -> int:
+        """The line on which the last token ended."""
         self._line += self._text.count("\n", self._counted, self._position)
         self._counted = self._position
         return self._line
@@ -54,23 +60,27 @@ class Scanner:
             self._position = found.end()
             yield self.line, found
 
-    def skip(self, pattern: re.Pattern[str]) -> str:
+    def take_match(self, pattern: re.Pattern[str]) -> str:
         """Take the text that the pattern matches, just as it stands."""
-        text = found[0] if (found := pattern.match(self._text, self._position)) else ""
+        found = pattern.match(self._text, self._position)
+        text = found[0] if found else ""
         self._position += len(text)
         return text
 
-    def run(self, pattern: re.Pattern[str]) -> str:
+    def take_without_comments(self, pattern: re.Pattern[str]) -> str:
         """Take many tokens at once: the text that the pattern matches, without its comments."""
-        if not self._comment.search(text := self.skip(pattern)):
+        text = self.take_match(pattern)
+        if not self._comment.search(text):
             return text
         return self._comment_or_string.sub(lambda part: part[1] or " ", text)
 
     def expect(self, wanted: str) -> None:
+        """Take the next token, which must be this keyword or sign, in any letter case."""
         if (token := self.take()).lower() != wanted:
             raise self.unexpected(token, repr(wanted))
 
     def name(self, token: str, wanted: str = "a name") -> str:
+        """The name that the token stands for. If it is none, the error says what was `wanted`."""
         if not self._name.fullmatch(token):
             raise self.unexpected(token, wanted)
         return unquote(token)

@@ -29,25 +29,29 @@ from kit.formats.networks.builder import (
 
 
 def read(root: Element) -> BeliefNetwork:
-    for dynamic in root.all("dynamic"):
-        raise dynamic.error("this is a dynamic network. Unroll it in GeNIe and save the result.")
-    draft, by_agrum = NetworkBuilder(), _written_by_agrum(root)
+    """The network under the root element <smile>."""
+    if dynamic := root.all("dynamic"):
+        raise dynamic[0].error("this is a dynamic network. Unroll it in GeNIe and save the result.")
+    builder = NetworkBuilder()
+    by_agrum = _written_by_agrum(root)
     for node in root.one("nodes").children:
         name = node.attribute("id")
         if node.tag not in ("cpt", "deterministic"):
             raise unsupported(node.line, name, node.tag)
         if "dynamic" in node.attributes:
             raise unsupported(node.line, name, "dynamic")
-        draft.add_variable(name, [state.attribute("id") for state in node.all("state")], node.line)
+        builder.add_variable(
+            name, [state.attribute("id") for state in node.all("state")], node.line
+        )
         parents = entries(node.one("parents").text, node.line) if node.all("parents") else []
         if by_agrum and len(parents) > 1:
             raise node.error(
                 f"the order of the rows of {name} is in doubt, because pyAgrum wrote this file "
                 "and orders them unlike GeNIe. Save the network from pyAgrum as .bif instead."
             )
-        lay_out = _probabilities if node.tag == "cpt" else _certainties
-        draft.add_table(TableDeclaration(name, parents, node.line, partial(lay_out, name, node)))
-    return draft.network()
+        to_array = _probabilities if node.tag == "cpt" else _deterministic_rows
+        builder.add_table(TableDeclaration(name, parents, node.line, partial(to_array, name, node)))
+    return builder.network()
 
 
 def _written_by_agrum(root: Element) -> bool:
@@ -61,7 +65,7 @@ def _probabilities(name: str, node: Element, states: States, parents: Parents) -
     return flat_table(name, table.text, table.line, states, parents)
 
 
-def _certainties(name: str, node: Element, states: States, parents: Parents) -> ArrayLike:
+def _deterministic_rows(name: str, node: Element, states: States, parents: Parents) -> ArrayLike:
     """A deterministic node names the one state that it takes in each row."""
     table = node.one("resultingstates")
     results = entries(table.text, table.line)

@@ -24,23 +24,25 @@ from kit.formats.networks.builder import (
 
 
 def read(root: Element) -> BeliefNetwork:
-    draft = NetworkBuilder()
+    """The network under the root element <BIF>."""
+    builder = NetworkBuilder()
     for element in root.one("network").children:
         if element.tag == "variable":
             name = element.one("name").text
             _require_chance(element, name)
             states = [state.text for state in element.all("outcome", "value")]
-            draft.add_variable(name, states, element.line)
+            builder.add_variable(name, states, element.line)
         elif element.tag in ("definition", "probability"):
-            name, parents = element.one("for").text, [given.text for given in element.all("given")]
-            draft.add_table(
+            name = element.one("for").text
+            parents = [given.text for given in element.all("given")]
+            builder.add_table(
                 TableDeclaration(name, parents, element.line, partial(_rows, name, element))
             )
         elif element.tag not in ("name", "property"):
             raise element.error(
                 f"<{element.tag:.40}> has no place in a network. Use <VARIABLE> or <DEFINITION>."
             )
-    return draft.network()
+    return builder.network()
 
 
 def _require_chance(variable: Element, name: str) -> None:
