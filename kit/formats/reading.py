@@ -59,8 +59,10 @@ def read_table(path: FileName) -> bytes:
                 f"{path} has a line past the limit of {MAX_LINE:,} characters. "
                 "Check that it is a table, with each row on a line of its own."
             )
-    # Joined files have a byte-order mark at each join, and pandas would end a cell at a NUL.
-    return text.replace("\ufeff", "").replace("\0", " ").rstrip("\n").encode() + b"\n"
+    text = text.replace("\ufeff", "")  # joined files have a byte-order mark at each join
+    text = text.replace("\0", " ")  # pandas would end a cell there
+    text = text.replace("\xa0", " ")  # a no-break space, as in pasted text, looks like any other
+    return text.rstrip("\n").encode() + b"\n"
 
 
 def require_file(path: FileName) -> None:

@@ -114,7 +114,15 @@ def test_a_parameter_may_be_named_like_bookkeeping(load, title, values):
 
 @pytest.mark.parametrize(
     ("title", "values"),
-    [("X", range(1, 13)), ("p", SHARE), ("seed", [1, 2, 3] * 4), ("lower", SHARE - 0.03)],
+    [
+        ("X", range(1, 13)),
+        ("p", SHARE),
+        ("seed", [1, 2, 3] * 4),
+        ("lower", SHARE - 0.03),
+        ("cell_id", range(5, 17)),
+        ("initial_seed", range(5, 17)),
+        ("cpu seconds", K * 3),
+    ],
 )
 def test_a_column_that_could_be_either_is_asked_about(load, tmp_path, title, values):
     with pytest.raises(kit.KitError, match=rf"line 1: the column {title} .*parameters=\['k'\]"):

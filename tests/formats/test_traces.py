@@ -197,6 +197,15 @@ def test_an_ordinary_log_needs_no_argument(load, titles, rows):
     assert load(log_with(titles, rows)) == [("a", "b", "c")]
 
 
+def test_times_that_cannot_be_read_are_asked_about_under_any_title(load):
+    with pytest.raises(DataError, match=r"line 2: the Zeit '9h30' cannot.*order=False"):
+        load(log_with("Zeit", ["9h30", "9h20", "9h10"]))
+
+
+def test_a_no_break_space_is_a_space(load):
+    assert load("trace,state\n1,slow\xa0down\n2,slow down\n") == [("slow down",)] * 2
+
+
 def test_a_rising_measurement_does_not_excuse_a_time_that_falls(load):
     for titles in "Zeit,battery", "time,battery", "Zeit,T":
         with pytest.raises(DataError, match="seems to go back"):

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from kit.errors import DataError
-from kit.formats.tables.numerals import DATE_OR_TIME, MARKS, readings, whole_numbers
+from kit.formats.tables.numerals import DATE_OR_TIME, MARKS, NOTES, readings, whole_numbers
 from kit.formats.tables.signals import as_name
-from kit.formats.tables.table import Table, cell_error, distinct
+from kit.formats.tables.table import LIKE_A_NUMBER, Table, cell_error, distinct
 
 TIME_TITLES = {"time", "timestamp", "datetime"}  # and t, though T may be a temperature
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*( ?[AaPp][Mm])?")
@@ -110,7 +110,7 @@ def by_file(traces: pd.Series, table: Table) -> Order:
         name, cells = as_name(title), table.sample[place]
         if name == "t" or name.lower() in TIME_TITLES or any(map(DATE_OR_TIME.match, cells)):
             clocks.append(place)
-        elif any(readings(cell) for cell in cells if not cell.isalpha()):  # not TRUE or FALSE
+        elif any(map(LIKE_A_NUMBER.match, cells)) and not NOTES.fullmatch(title):
             others.append(place)
 
     order = Order(traces)
