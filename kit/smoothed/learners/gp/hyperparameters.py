@@ -22,12 +22,7 @@ from kit.smoothed.learners.tensors import cholesky, identity, solve_factored, so
 from kit.threads import one_thread
 
 FIRST_SCALES = 0.03, 3  # limits on the first s, since counts that are all alike would make it 0
-FIRST_LENGTHS = (
-    1,
-    1 / 4,
-    1 / 16,
-    1 / 64,
-)  # the length scales to try, as multiples of the typical one
+FIRST_LENGTHS = 1, 1 / 4, 1 / 16, 1 / 64  # the length scales to try, relative to the typical one
 TRUST_RADIUS = 2  # how far one round may move a hyperparameter: the factor holds only nearby
 LIMIT = 7  # on any hyperparameter: a length scale of e⁷, or a thousand ranges, is as good as flat
 LBFGS = {"maxiter": 40, "maxcor": 30, "ftol": 1e-4, "gtol": 0.05}  # loose, as more rounds follow
