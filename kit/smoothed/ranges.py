@@ -124,9 +124,8 @@ class Range(tuple[float, float]):
         share = self.log_share if log_share is None else log_share
         if share:  # `position` has no inverse in closed form
             width = self.high - self.low
-            even = (
-                np.geomspace(self.offset, self.offset + width, TABLE_ROWS) - self.offset
-            ) / width
+            values = np.geomspace(self.offset, self.offset + width, TABLE_ROWS)
+            even = (values - self.offset) / width
             even[[0, -1]] = 0, 1
             mixed = (1 - share) * even + share * np.linspace(0, 1, TABLE_ROWS)
             position = np.interp(position, mixed, even)

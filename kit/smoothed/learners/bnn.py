@@ -14,7 +14,7 @@ An ensemble of networks is trained from different starts, and its disagreement j
 """
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
@@ -37,7 +37,6 @@ from kit.smoothed.learners.optimisation import NewtonDamping
 from kit.smoothed.learners.overdispersion import estimate_overdispersion, overdispersed
 from kit.smoothed.learners.tensors import inverse, range_table, to_arrays, to_tensor, to_tensors
 from kit.smoothed.ranges import Array
-from kit.smoothed.surface import Watch
 
 INPUT_SCALES = 0.6, 1.2, 2.4  # of each network's first prior, from smooth to detailed
 MIN_WIDTH, MAX_WIDTH = 12, 20  # one more unit for each parameter, while Newton's method stays cheap
@@ -208,7 +207,10 @@ class NetworkEnsemble:
 
 @torch.inference_mode(False)  # training needs gradients, whatever mode the caller is in
 def train(
-    data: Dataset, device: torch.device, rng: np.random.Generator, watch: Watch
+    data: Dataset,
+    device: torch.device,
+    rng: np.random.Generator,
+    watch: Callable[[float, NetworkEnsemble], None],
 ) -> NetworkEnsemble:
     """Fit the data on the device, and report the mean ELBO and the posterior on the way."""
     order = rng.permutation(len(data))

@@ -11,7 +11,7 @@ Step 1 inverts a matrix with a row for each point, so a sweep's time is cubic in
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from typing import Self
 
@@ -36,7 +36,6 @@ from kit.smoothed.learners.tensors import (
     to_tensors,
 )
 from kit.smoothed.ranges import Array
-from kit.smoothed.surface import Watch
 
 MAX_POINTS = 4_000  # each of a sweep's matrices then takes 128 MB
 MAX_SWEEPS = 60  # a safeguard: a few sweeps are usual
@@ -118,7 +117,12 @@ class FullGP:
         )
 
 
-def train(data: Dataset, device: torch.device, rng: np.random.Generator, watch: Watch) -> FullGP:
+def train(
+    data: Dataset,
+    device: torch.device,
+    rng: np.random.Generator,
+    watch: Callable[[float, FullGP], None],
+) -> FullGP:
     """Fit the data on the device, and report the log evidence and posterior after each sweep."""
     if len(data) > MAX_POINTS:
         raise LimitError(
@@ -146,7 +150,11 @@ def restore(data: Dataset, arrays: Mapping[str, np.ndarray], device: torch.devic
 
 
 def propagate(
-    kernel: Kernel, counts: Counts, sites: Sites, watch: Watch, overdispersion: float = 0.0
+    kernel: Kernel,
+    counts: Counts,
+    sites: Sites,
+    watch: Callable[[float, FullGP], None],
+    overdispersion: float = 0.0,
 ) -> FullGP:
     """Sweep until the mean and standard deviation of every g(θᵢ) have stopped moving."""
     damping = Damping(TOLERANCE, CONTRACTION)

@@ -10,7 +10,7 @@ The first rounds see a few thousand points. Whenever the kernel has stopped chan
 more, so only the last few pass over a large data set.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 
@@ -30,7 +30,6 @@ from kit.smoothed.learners.likelihood import Counts, Sites, initial_sites, varia
 from kit.smoothed.learners.optimisation import STAGE_GROWTH, stage_sizes
 from kit.smoothed.learners.overdispersion import estimate_overdispersion
 from kit.smoothed.learners.tensors import range_table, to_tensor, to_tensors
-from kit.smoothed.surface import Watch
 
 INITIAL_POINTS = 400  # for the first kernel, which a full Gaussian process chooses
 FIRST_STAGE = 4_000  # points, which are also the candidates for inducing points
@@ -55,7 +54,12 @@ ISOTROPY = 0.08
 
 
 @torch.inference_mode(False)  # the hyperparameters need gradients, whatever mode the caller is in
-def train(data: Dataset, device: torch.device, rng: np.random.Generator, watch: Watch) -> SparseGP:
+def train(
+    data: Dataset,
+    device: torch.device,
+    rng: np.random.Generator,
+    watch: Callable[[float, SparseGP], None],
+) -> SparseGP:
     """Fit the data on the device, and report the ELBO and the posterior to `watch` on the way."""
     counts = shuffled(data, device, rng)
     total = len(counts.x)
