@@ -15,6 +15,7 @@ from timing import machine
 
 from kit import catalog, smoothed
 from kit.smoothed.learners import svi_gp
+from kit.smoothed.learners.svi_inputs import Scaling
 
 # Data sets; and stock GPyTorch's inducing points along each range, and its steps.
 RACES = {"a": (10, 30, 200), "c": (3, 12, 400)}
@@ -25,11 +26,17 @@ def stock(
     data: smoothed.Dataset, truth: smoothed.Reference, side: int, steps: int
 ) -> list[tuple[float, float]]:
     """The time so far and the error, after every tenth step."""
-    columns = svi_gp.scaled(data, data.points), data.successes, data.runs
-    x, k, runs = (torch.tensor(column, dtype=torch.float32) for column in columns)
-    tests = x.new_tensor(svi_gp.scaled(data, truth.points))
+    columns = data.points, data.successes, data.runs, truth.points
+    x, k, runs, tests = (torch.tensor(column, dtype=torch.float32) for column in columns)
     grid = torch.cartesian_prod(*[torch.linspace(-1, 1, side)] * x.shape[1]).view(-1, x.shape[1])
-    model = svi_gp.PlainGP(grid, gpytorch.variational.NaturalVariationalDistribution(len(grid)))
+    model = svi_gp.InducingPointGP(
+        Scaling.linear(data),
+        grid,
+        gpytorch.variational.NaturalVariationalDistribution(len(grid)),
+        gpytorch.means.ConstantMean(),
+        gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel()),
+        jitter=1e-4,
+    )
     elbo = gpytorch.mlls.VariationalELBO(svi_gp.BinomialProbit(), model, num_data=len(x))
     natural = gpytorch.optim.NGD(model.variational_parameters(), num_data=len(x), lr=0.1)
     adam = torch.optim.Adam(model.hyperparameters(), lr=0.01)

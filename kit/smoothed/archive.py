@@ -1,7 +1,7 @@
-"""The saved form of a data set or a surface, which docs/files.md sets out.
+"""Reading the .npz files that `saving.py` writes, in every version that has ever been written.
 
-It is a zip of NumPy arrays and one JSON header. It holds numbers and names and nothing that runs.
-Every version that has ever been written must still be read here.
+A file may be damaged or hostile. So nothing in it is run, no more memory is set aside than its
+declared sizes, and whatever it holds is checked as a user's own input would be.
 """
 
 import io
@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from kit.errors import DataError, KitError, LimitError
+from kit.errors import DataError
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.ranges import JUMPS, Range
-from kit.smoothed.surface import Surface, as_learned, learner
+from kit.smoothed.saving import FORMAT, HEADER, POSTERIOR, VERSION, require_small
+from kit.smoothed.saving import MAX_BYTES as MAX_BYTES
+from kit.smoothed.surface import ALL_METHODS, Surface, as_learned, learner
 
-FORMAT, VERSION = "uncertainty-kit", 2
-HEADER, POSTERIOR = "header.json", "posterior/"
-MAX_BYTES, MAX_HEADER = 1_000_000_000, 5_000_000
+MAX_HEADER = 5_000_000  # bytes: parsed JSON takes many times the memory of its text
 
 # What zipfile, json, numpy and torch raise on input that is not what it claims to be.
 DAMAGE = (
@@ -30,43 +30,21 @@ DAMAGE = (
 )
 
 
-def write(thing: Dataset | Surface) -> bytes:
-    """The same thing always gives the same bytes, so saving it again is seen to be harmless."""
-    data = thing.data if isinstance(thing, Surface) else thing
-    header = {"format": FORMAT, "version": VERSION, "kind": "dataset", "names": data.names}
-    arrays: dict[str, Any] = {"points": data.points, "successes": data.successes, "runs": data.runs}
-    arrays["ranges"] = np.array([data.ranges[name] for name in data.names])
-    header["steps"] = [(side.step, side.jumps, side.scale) for side in data.ranges.values()]
-    if isinstance(thing, Surface):
-        header |= {"kind": "surface", "method": thing.method}
-        arrays["history"] = np.array(thing.history, dtype=float)
-        arrays |= {POSTERIOR + name: array for name, array in thing.posterior.arrays().items()}
-    header["arrays"] = sorted(arrays)
-
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr(_undated(HEADER), json.dumps(header, indent=1))
-        for name in sorted(arrays):
-            _require_small(content.tell() + np.asarray(arrays[name]).nbytes)
-            with archive.open(_undated(f"{name}.npy"), "w") as member:
-                np.save(member, np.asarray(arrays[name], order="C"), allow_pickle=False)
-    _require_small(content.tell())
-    return content.getvalue()
-
-
 def read(content: bytes) -> Dataset | Surface:
+    """What a file holds. A surface is restored on the processor."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _require_small(sum(member.file_size for member in archive.infolist()))
+            require_small(sum(member.file_size for member in archive.infolist()))
             header = _header(archive)
             arrays = {name: _array(_member(archive, f"{name}.npy")) for name in {*header["arrays"]}}
-        _require_small(sum(8 * array.size for array in arrays.values() if array.itemsize < 4))
+        # Narrow numbers grow when they are made into doubles.
+        require_small(sum(8 * array.size for array in arrays.values() if array.itemsize < 4))
         if header["version"] == 1:
             header, arrays = _from_version_1(header, arrays)
-        names = header["names"]
-        sides = zip(arrays["ranges"].tolist(), header["steps"], strict=True)
-        ranges = dict(zip(names, (_range(*ends, *steps) for ends, steps in sides), strict=True))
-        data = Dataset(names, arrays["points"], arrays["successes"], arrays["runs"], ranges)
-        return data if header["kind"] == "dataset" else _surface(data, header["method"], arrays)
+        data = _dataset(header, arrays)
+        if header["kind"] == "dataset":
+            return data
+        return _surface(data, header["method"], arrays)
     except DAMAGE as error:
         raise DataError(
             "the file is damaged, cut short, or not one that the kit saved "
@@ -77,21 +55,27 @@ def read(content: bytes) -> Dataset | Surface:
 def _from_version_1(
     header: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """It had no whole numbers, and its learners worked out their `spans` from the ranges."""
+    """Version 1 had no whole numbers, and its learners worked out their `spans` from the ranges.
+
+    The numbers here are those that it used, so they must never change.
+    """
     low, high = arrays["ranges"].T
     header = header | {"steps": [(0, "none", 1)] * len(low)}
-    if header.get("method") == "plain":
-        return header, arrays
-    width = np.where(high > low, high - low, abs(high) + (high == 0))
+    width = np.where(high > low, high - low, abs(high))
+    width[width == 0] = 1
     c = np.divide(width, low, out=np.full(len(low), 100.0), where=low > 0).clip(1e-6, 1e12)
     return header, arrays | {f"{POSTERIOR}spans": np.column_stack([low, width, c])}
 
 
-def _range(low: float, high: float, step: Any, jumps: Any, scale: Any) -> Range:
-    whole = isinstance(step, int) and isinstance(scale, int)
-    if not whole or step < 0 or scale < 1 or jumps not in JUMPS:
-        raise ValueError("its header describes a range wrongly")
-    return Range(low, high, step, jumps, scale)
+def _dataset(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Dataset:
+    ranges = {}
+    rows = zip(header["names"], arrays["ranges"].tolist(), header["steps"], strict=True)
+    for name, (low, high), (step, jumps, scale) in rows:
+        whole = isinstance(step, int) and isinstance(scale, int)
+        if not whole or step < 0 or scale < 1 or jumps not in JUMPS:
+            raise ValueError("its header describes a range wrongly")
+        ranges[name] = Range(low, high, step, jumps, scale)
+    return Dataset(header["names"], arrays["points"], arrays["successes"], arrays["runs"], ranges)
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -121,7 +105,8 @@ def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
 
 def _array(content: bytes) -> np.ndarray:
     """Unlike `np.load`, this sets no memory aside for a shape that the bytes cannot fill."""
-    np.lib.format.read_magic(stream := io.BytesIO(content))
+    stream = io.BytesIO(content)
+    np.lib.format.read_magic(stream)
     shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
     if dtype.kind not in "biuf":
         raise ValueError("an array holds something other than numbers")
@@ -130,31 +115,16 @@ def _array(content: bytes) -> np.ndarray:
 
 
 def _surface(data: Dataset, method: str, arrays: Mapping[str, np.ndarray]) -> Surface:
-    try:
-        restore = learner(method).restore
-    except KitError:
+    if method not in ALL_METHODS:
         raise DataError(
             f"the surface was fitted by {method!r:.40}, a method that this kit does not have. "
             "Upgrade uncertainty-kit to open it."
-        ) from None
+        )
     import torch
 
     own = {k.removeprefix(POSTERIOR): v for k, v in arrays.items() if k.startswith(POSTERIOR)}
-    posterior = restore(as_learned(data), own, torch.device("cpu"))
-    if not np.isfinite(posterior.latent(data.points[:2].copy())).all():
+    posterior = learner(method).restore(as_learned(data), own, torch.device("cpu"))
+    mean, variance = posterior.latent(data.points[:2].copy())
+    if not np.isfinite([mean, variance]).all() or (variance < 0).any():
         raise ValueError("its predictions are not numbers")
     return Surface(data, method, "cpu", posterior, tuple(map(float, arrays["history"])))
-
-
-def _undated(name: str) -> zipfile.ZipInfo:
-    member = zipfile.ZipInfo(name)
-    member.create_system, member.external_attr = 3, 0o644 << 16  # as on Unix, wherever it is made
-    return member
-
-
-def _require_small(size: int) -> None:
-    if size > MAX_BYTES:
-        raise LimitError(
-            f"The arrays come to more than the limit of {MAX_BYTES:,} bytes. "
-            "Split the data set into several."
-        )

@@ -12,6 +12,7 @@ from kit import arguments
 from kit.arguments import Ranges
 from kit.errors import DataError, listing
 from kit.smoothed.ranges import Range, read_ranges
+from kit.smoothed.saving import save_dataset
 from kit.writing import FileName
 
 MAX_COUNT = 1e15  # floats count exactly up to 9e15
@@ -21,9 +22,16 @@ MAX_COUNT = 1e15  # floats count exactly up to 9e15
 class Dataset:
     """At `points[i]`, the property held in `successes[i]` of `runs[i]` runs.
 
-    `points` has a column for each of `names`. `runs` may be one number for all. `ranges` is the
-    region that the points were spread over; by default, the smallest box that holds them. Give a
-    `range(...)` there for a parameter that takes only whole numbers.
+    Two data sets over the same parameters can be joined with `+`, and `len` counts the points.
+
+    Attributes:
+        names: the parameters that were varied.
+        points: a row for each point, with a column for each of `names`. It may be given as a table
+            with those titles, or as a flat list if there is only one parameter.
+        successes: at each point, the number of runs in which the property held.
+        runs: the number of runs at each point. It may be given as one number for all.
+        ranges: for each name, the (low, high) that the points were spread over; by default, the
+            least and greatest value. Give a `range(...)` for one that takes only whole numbers.
 
     >>> Dataset(["beds"], [4, 6, 8], successes=[3, 21, 42], runs=50, ranges={"beds": range(4, 10)})
     3 points over beds from 4 to 9 in steps of 1: 66 successes in 150 runs
@@ -47,8 +55,10 @@ class Dataset:
         x = as_points(points, names)
         if not len(x):
             raise DataError("There are no points. Simulate some first.")
-        k, n = _counts(successes, "successes", len(x), 0), _counts(runs, "runs", len(x), 1)
-        for i in np.flatnonzero(k > n):
+        k = _counts(successes, "successes", len(x), least=0)
+        n = _counts(runs, "runs", len(x), least=1)
+        if (k > n).any():
+            i = np.argmax(k > n)
             raise DataError(f"Point {i} has {k[i]} successes in {n[i]} runs. Correct one of them.")
         box = _ranges(dict(zip(names, x.T, strict=True)), ranges)
         x, k, n = map(arguments.read_only, (x, k, n))
@@ -66,7 +76,8 @@ class Dataset:
                 f"One data set varies {listing(self.names)} and the other {listing(more.names)}. "
                 "Only data sets over the same parameters can be joined."
             )
-        x = np.vstack([self.points, more.points[:, [more.names.index(n) for n in self.names]]])
+        same_order = [more.names.index(name) for name in self.names]
+        x = np.vstack([self.points, more.points[:, same_order]])
         columns = zip(self.names, x.T, strict=True)
         return Dataset(
             self.names,
@@ -82,15 +93,38 @@ class Dataset:
         return self.successes / self.runs
 
     def equivalent(self, x: NDArray[np.float64]) -> NDArray[np.float64]:
-        """The points `x`, with each threshold moved to the value that stands for its stair."""
+        """The points that a learner sees in place of `x`.
+
+        If N is a count, then `N <= 6.9` means `N <= 6`. So the satisfaction function is a staircase
+        in such a threshold, and one value stands for each stair. Other parameters are left alone.
+
+        Args:
+            x: an array with a row for each point, and a column for each of `names`.
+
+        Returns:
+            An array of the same shape.
+
+        >>> data = Dataset(["c"], [5, 8], [1, 9], 10, ranges={"c": Range(5, 8, 1, "floor")})
+        >>> data.equivalent(np.array([[6.9], [7.0]])).tolist()
+        [[6.0], [7.0]]
+        """
         sides = self.ranges.values()
         return np.column_stack([side.equivalent(x[:, i]) for i, side in enumerate(sides)])
 
     def save(self, path: FileName, *, overwrite: bool = False) -> None:
-        """Write a .npz file, or a .csv table, which omits the ranges. `kit.load` reads both."""
-        from kit.smoothed.saving import save
+        """Write the data set to a file, which `kit.load` reads.
 
-        save(self, path, overwrite=overwrite)
+        Args:
+            path: a name that ends in .npz, or in .csv for a table, which omits the ranges.
+            overwrite: whether to replace a file that holds something else.
+
+        >>> import kit, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Dataset(["k"], [1, 2], successes=[3, 8], runs=10).save(f"{folder}/counts.csv")
+        ...     kit.load(f"{folder}/counts.csv")
+        2 points over k from 1 to 2: 11 successes in 20 runs
+        """
+        save_dataset(self, path, overwrite=overwrite)
 
     def __repr__(self) -> str:
         return (
@@ -100,8 +134,10 @@ class Dataset:
 
 
 def as_names(names: Sequence[str]) -> tuple[str, ...]:
+    """The parameters' names. A string on its own is the name of the only one."""
     listed = [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-    if not 0 < len({name for name in listed if isinstance(name, str) and name}) == len(listed):
+    distinct = {name for name in listed if isinstance(name, str) and name}
+    if not listed or len(distinct) < len(listed):
         raise DataError(f'names must name each parameter once, as in ["k"], not {names!r:.100}.')
     return tuple(map(str, listed))
 
@@ -112,7 +148,7 @@ def as_points(points: ArrayLike, names: Sequence[str]) -> NDArray[np.float64]:
     A table's columns are taken by name, and so are the entries of one of its rows.
     """
     table: Any = points
-    titles: Any = getattr(table, "keys", list)()
+    titles = table.keys() if hasattr(table, "keys") else []
     if any(name in titles for name in names):
         if missing := [name for name in names if name not in titles]:
             raise DataError(f"The points lack {listing(missing)}. Give a value for each parameter.")
@@ -138,6 +174,7 @@ def merge_repeats(data: Dataset) -> tuple[NDArray, NDArray, NDArray]:
 
 
 def describe(ranges: Mapping[str, Range]) -> str:
+    """The ranges in words, such as "k from 0 to 1 and beds from 4 to 9 in steps of 1"."""
     words = []
     for name, side in ranges.items():
         steps = f" in steps of {side.spacing:g}" if side.step else ""
@@ -146,15 +183,17 @@ def describe(ranges: Mapping[str, Range]) -> str:
 
 
 def _ranges(columns: Mapping[str, NDArray[np.float64]], given: Ranges | None) -> dict[str, Range]:
+    """The `given` ranges, which must allow the points, and the tightest range for each other."""
     box = {name: Range(column.min(), column.max()) for name, column in columns.items()}
     if not arguments.mapping(given, "ranges", '{"k": (0, 1)}'):
         return box
     for name, side in read_ranges(given).items():
         if name not in box or side.low > box[name].low or side.high < box[name].high:
             raise DataError(f"ranges[{name!r}] must be for one of names, and hold its points.")
-        if (strays := columns[name][~side.allows(columns[name])]).size:
+        between = columns[name][~side.allows(columns[name])]
+        if between.size:
             raise DataError(
-                f"A point has {name} = {strays[0]:g}, which is not one of the whole numbers in "
+                f"A point has {name} = {between[0]:g}, which is not one of the whole numbers in "
                 f"ranges[{name!r}]. Correct it, or give that range as a pair (low, high)."
             )
         box[name] = side
@@ -163,10 +202,13 @@ def _ranges(columns: Mapping[str, NDArray[np.float64]], given: Ranges | None) ->
 
 def _counts(values: ArrayLike, what: str, points: int, least: int) -> NDArray[np.int64]:
     counts = arguments.numbers(values, what).squeeze()
-    if counts.shape != (points,) and (counts.ndim or (what != "runs" and points > 1)):
+    one_for_all = counts.ndim == 0 and (what == "runs" or points == 1)
+    if counts.shape != (points,) and not one_for_all:
         raise DataError(f"{what} has {counts.size} entries for {points} points. Give one for each.")
     counts = np.broadcast_to(counts, points)
-    for i in np.flatnonzero((counts % 1 != 0) | (counts < least) | (counts > MAX_COUNT)):
+    wrong = (counts % 1 != 0) | (counts < least) | (counts > MAX_COUNT)
+    if wrong.any():
+        i = np.argmax(wrong)
         raise DataError(
             f"{what}[{i}] is {counts[i]:g}. It is a count: give a whole number from {least} up."
         )

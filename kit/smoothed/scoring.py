@@ -1,4 +1,8 @@
-"""How near a surface comes to the truth, and whether its intervals own up to the difference."""
+"""Scoring a surface against the truth: its error, and the coverage of its credible intervals.
+
+MSE, Acc and Unc are the scores of Bortolussi, Cairoli, Carbone and Pulcini, Stochastic Variational
+Smoothed Model Checking. They compare with noisy test runs, so RMSE and coverage are stricter.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,13 +15,23 @@ from kit.errors import ArgumentError
 from kit.smoothed.surface import Surface
 from kit.statistical.intervals import clopper_pearson
 
-TEST_RUNS = 1_000
+TEST_RUNS = 1_000  # at each point, as in the paper
+STANDARD_ERRORS = 2  # how far a simulated truth may lie outside an interval that covers it
 TAIL = 0.001  # a truth this near to 0 or 1 is in a tail
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """The true probability at some points, with its standard error, which is 0 if it is exact."""
+    """The true probability at some points, against which `score` marks a surface.
+
+    Attributes:
+        points: a row for each point, in any form that `Surface.predict` takes.
+        probability: the true probability at each.
+        error: the standard error of each, or of all, if they were simulated; 0 if they are exact.
+
+    >>> Reference([0.1, 0.2], probability=[0.63, 0.86]).probability.tolist()
+    [0.63, 0.86]
+    """
 
     points: NDArray[np.float64]
     probability: NDArray[np.float64]
@@ -31,14 +45,26 @@ class Reference:
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """`width`, `mse` and `acc` are the paper's, which judges by 1,000 test runs at each point."""
+    """How well a surface agrees with a `Reference`. The intervals are at the level of 95%.
 
-    rmse: float  # against the truth
-    coverage: float  # the share of 95% intervals that hold the truth
-    width: float  # their mean width, which the paper calls Unc
-    mse: float  # against the frequencies
-    acc: float  # the share of intervals that meet the frequency's own 95% interval
-    tail_coverage: float  # coverage where the truth is in a tail, or nan if it never is
+    Attributes:
+        rmse: the root mean squared error of the posterior mean, against the truth.
+        coverage: the share of points whose interval holds the truth.
+        width: the intervals' mean width, which the paper calls Unc.
+        mse: the paper's mean squared error, against the frequency in 1,000 test runs at each point.
+        acc: the paper's share of intervals that meet that frequency's own confidence interval.
+        tail_coverage: the coverage where the truth is within 0.001 of 0 or 1; nan if it never is.
+
+    >>> Score(rmse=0.006, coverage=0.96, width=0.025, mse=0.0002, acc=1, tail_coverage=1)
+    RMSE 0.006; the intervals are 0.025 wide and cover 96% of the truth; MSE 0.0002, Acc 100%
+    """
+
+    rmse: float
+    coverage: float
+    width: float
+    mse: float
+    acc: float
+    tail_coverage: float
 
     def __repr__(self) -> str:
         return (
@@ -51,18 +77,34 @@ def score(surface: Surface, reference: Reference, *, rng: arguments.Seed = 0) ->
     """Mark a `surface` against the true probabilities in a `reference`.
 
     An interval covers if it holds the truth, or comes within two standard errors of a simulated
-    one. The test frequencies are binomial draws from the truth, made with `rng`.
+    one.
+
+    Args:
+        surface: a fitted satisfaction function, as from `fit`.
+        reference: the truth at some points within the surface's ranges.
+        rng: a seed or Generator for the paper's test runs, which are binomial draws from the truth.
+
+    Returns:
+        A `Score`.
+
+    >>> from kit.smoothed import Dataset, fit
+    >>> surface = fit(Dataset(["k"], [1, 2, 3], [200, 500, 800], runs=1000), rng=1)
+    >>> marks = score(surface, Reference([1, 3], probability=[0.2, 0.9]))
+    >>> round(marks.rmse, 2), marks.coverage
+    (0.07, 0.5)
     """
     if not isinstance(surface, Surface) or not isinstance(reference, Reference):
         raise ArgumentError("score takes a surface from fit, and Reference(points, probability).")
-    guess, truth = surface.predict(reference.points), np.ravel(reference.probability)
+    guess = surface.predict(reference.points)
+    truth = np.ravel(reference.probability)
     if truth.shape != guess.mean.shape or not ((truth >= 0) & (truth <= 1)).all():
         raise ArgumentError("The reference needs one probability, from 0 to 1, for each point.")
-    slack = 2 * np.asarray(reference.error)
+    slack = STANDARD_ERRORS * np.asarray(reference.error)
     covered = (guess.lower <= truth + slack) & (truth - slack <= guess.upper)
     in_tails = covered[np.minimum(truth, 1 - truth) <= TAIL]
     k = arguments.generator(rng).binomial(TEST_RUNS, truth)
-    low, high = np.reshape([clopper_pearson(count, TEST_RUNS, 0.95) for count in k], (-1, 2)).T
+    intervals = [clopper_pearson(count, TEST_RUNS, guess.level) for count in k]
+    low, high = np.reshape(intervals, (-1, 2)).T
     return Score(
         rmse=float(np.sqrt(np.mean((guess.mean - truth) ** 2))),
         coverage=float(covered.mean()),

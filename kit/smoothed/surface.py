@@ -5,18 +5,13 @@ gives a Gaussian belief about g(θ), with mean m and variance v. Then
 
     the expected probability is Φ(m / √(1 + v)),   and the interval is Φ(m ± z√v).
 
-That interval is then widened wherever the runs cannot vouch for it: see `resolution.py`.
-Each learner is a module named after its method, with two functions:
-
-    train(data, device, rng, watch) → Posterior,   restore(data, arrays, device) → Posterior.
+That interval is then widened wherever the runs cannot vouch for it: see `calibration/`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from importlib import import_module
-from types import ModuleType
-from typing import Protocol
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,9 +24,11 @@ from kit.smoothed.calibration.resolution import Resolution
 from kit.smoothed.calibration.tails import Band
 from kit.smoothed.dataset import Dataset, as_points, describe
 from kit.smoothed.ranges import Array
+from kit.smoothed.saving import save_surface
 from kit.writing import FileName
 
-METHODS = ("svgp", "ep", "bnn")
+SHOWN = 5  # a prediction prints so many of its points
+ROUNDING = 1e-6  # a point may lie outside a range by this share of it, as in single precision
 
 
 class Posterior(Protocol):
@@ -49,7 +46,17 @@ Watch = Callable[[float, Posterior], None]  # a learner reports its objective an
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
-    """At each point, the probability's posterior mean and a credible interval around it."""
+    """At each point, the probability's posterior mean and a credible interval around it.
+
+    Attributes:
+        mean: the expected probability, with an entry for each point.
+        lower: the lower end of each interval.
+        upper: the upper end of each interval.
+        level: the posterior probability that an interval holds the truth, such as 0.95.
+
+    >>> Prediction(np.array([0.3]), np.array([0.27]), np.array([0.33]), level=0.95)
+    P ≈ 0.300, 95% credible interval [0.270, 0.330]
+    """
 
     mean: Array
     lower: Array
@@ -57,19 +64,30 @@ class Prediction:
     level: float
 
     def __repr__(self) -> str:
-        rows = zip(self.mean[:5], self.lower, self.upper, strict=False)
+        rows = zip(self.mean[:SHOWN], self.lower, self.upper, strict=False)
         lines = [
             f"P ≈ {mean:#.3g}, {100 * self.level:g}% credible interval [{lower:#.3g}, {upper:#.3g}]"
             for mean, lower, upper in rows
         ]
-        return "\n".join(lines + [f"… at {len(self.mean):,} points"] * (len(self.mean) > 5))
+        if len(self.mean) > SHOWN:
+            lines.append(f"… at {len(self.mean):,} points")
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Surface:
-    """The probability of a property, as a function of the parameters in `data.names`.
+    """The probability of a property, as a function of the parameters in `data.names`. See `fit`.
 
-    `history` is the learner's objective at each step that it reported.
+    Attributes:
+        data: the counts that it was fitted to.
+        method: the learner, as named to `fit`, or "plain" if it comes from `plain_recipe`.
+        device: where its tensors are, such as "cpu" or "cuda".
+        posterior: the learner's belief about g, the probability on the probit scale.
+        history: the learner's objective at each step that it reported.
+
+    >>> from kit import smoothed
+    >>> smoothed.fit(Dataset(["k"], [1, 2, 3], [200, 500, 800], runs=1000), rng=1)
+    A satisfaction function over k from 1 to 3, fitted to 3 points by svgp on the cpu
     """
 
     data: Dataset
@@ -79,7 +97,20 @@ class Surface:
     history: tuple[float, ...] = ()
 
     def latent(self, points: ArrayLike) -> tuple[Array, Array]:
-        """The mean and variance of g, the probability on the probit scale."""
+        """The learner's Gaussian belief about g = Φ⁻¹(probability), with nothing widened.
+
+        Args:
+            points: as for `predict`. They may lie outside the ranges.
+
+        Returns:
+            The mean and the variance of g, each with an entry for each point.
+
+        >>> from kit import smoothed
+        >>> surface = smoothed.fit(Dataset(["k"], [1, 2, 3], [200, 500, 800], runs=1000), rng=1)
+        >>> mean, variance = surface.latent([1, 3])
+        >>> mean.round(1).tolist()
+        [-0.8, 0.8]
+        """
         return self.posterior.latent(self.data.equivalent(as_points(points, self.data.names)))
 
     def predict(
@@ -87,11 +118,24 @@ class Surface:
     ) -> Prediction:
         """The probability at each of the `points`, with an interval that holds it at `level`.
 
-        `points` has a row for each, and a column for each of `data.names`. Outside the ranges, or
-        between the values of a parameter that takes whole numbers, no run can speak. Such a point
-        is an error, unless `extrapolate` is true.
+        Args:
+            points: a row for each point, with a column for each of `data.names`; or a table or
+                dictionary with those titles. A flat list is several values of the only parameter,
+                or else one point.
+            level: the posterior probability that each interval holds the truth.
+            extrapolate: whether to accept points where no run can speak: outside the ranges, or
+                between the values of a parameter that takes whole numbers.
+
+        Returns:
+            A `Prediction`, with the arrays `mean`, `lower` and `upper`.
+
+        >>> from kit import smoothed
+        >>> surface = smoothed.fit(Dataset(["k"], [1, 2, 3], [200, 500, 800], runs=1000), rng=1)
+        >>> surface.predict([1, 2]).mean.round(2).tolist()
+        [0.2, 0.5]
         """
-        x, level = as_points(points, self.data.names), arguments.level(level, "level")
+        x = as_points(points, self.data.names)
+        level = arguments.level(level, "level")
         if not extrapolate:
             self._require_sampled(x)
         mean, lower, upper = map(read_only, self._resolution.band(self.data.equivalent(x), level))
@@ -100,16 +144,17 @@ class Surface:
     def _require_sampled(self, x: Array) -> None:
         for (name, side), column in zip(self.data.ranges.items(), x.T, strict=True):
             low, high = side
-            rounding = 1e-6 * (high - low)
+            above = ROUNDING * (high - low)
             # The low end may be many decades smaller than the width, and so may its rounding.
-            least = low - min(rounding, 1e-6 * abs(low) or rounding)
-            outside = column[(column < least) | (column > high + rounding)]
+            below = min(above, ROUNDING * abs(low)) if low else above
+            outside = column[(column < low - below) | (column > high + above)]
             if outside.size:
                 raise ArgumentError(
                     f"{name} = {outside[0]:g} is outside the sampled range, {low:g} to {high:g}. "
                     "Sample a wider range, or pass extrapolate=True to accept a guess."
                 )
-            if (between := column[~side.allows(column.clip(low, high))]).size:
+            between = column[~side.allows(column.clip(low, high))]
+            if between.size:
                 raise ArgumentError(
                     f"{name} goes in steps of {side.spacing:g}, and {between[0]:g} is not one "
                     f"of its values. Ask about {side.nearest(between[0]):g} instead."
@@ -121,15 +166,52 @@ class Surface:
 
     def _credible(self, x: Array, level: float) -> Band:
         m, v = self.posterior.latent(x)
-        mean, spread = ndtr(m / np.sqrt(1 + v)), ndtri((1 + level) / 2) * np.sqrt(v)
+        mean = ndtr(m / np.sqrt(1 + v))
+        spread = ndtri((1 + level) / 2) * np.sqrt(v)
         # Far out in a tail the posterior is so lopsided that its mean passes the interval's end.
         return Band(mean, mean, mean).hull(ndtr(m - spread), ndtr(m + spread))
 
-    def save(self, path: FileName, *, overwrite: bool = False) -> None:
-        """Write the surface and its data to a .npz file, which `kit.load` reads."""
-        from kit.smoothed.saving import save
+    def to_gpytorch(self) -> Any:
+        """The fit as a GPyTorch model, if its method is "svgp", "svi-gp" or "plain".
 
-        save(self, path, overwrite=overwrite)
+        Call the model on a float64 tensor of parameter values, in their own units, with a row for
+        each point and a column for each of `data.names`. It scales them itself, and gives the
+        belief about g that `latent` does. It knows nothing of stairs, so if a parameter is a
+        threshold on a count, pass the points through `data.equivalent` first.
+
+        Returns:
+            A new `gpytorch.models.ApproximateGP`, in evaluation mode, on the surface's device.
+
+        >>> import torch
+        >>> from kit import smoothed
+        >>> surface = smoothed.fit(Dataset(["k"], [1, 2, 3], [200, 500, 800], runs=1000), rng=1)
+        >>> g = surface.to_gpytorch()(torch.tensor([[3.0]], dtype=torch.float64))
+        >>> round(torch.special.ndtr(g.mean).item(), 2)
+        0.8
+        """
+        if not hasattr(self.posterior, "to_gpytorch"):
+            raise ArgumentError(
+                f"This surface was fitted by {self.method!r}, which is not a variational Gaussian "
+                'process, so it has no GPyTorch model. Fit with method="svi-gp" or method="svgp".'
+            )
+        return self.posterior.to_gpytorch()
+
+    def save(self, path: FileName, *, overwrite: bool = False) -> None:
+        """Write the surface, with its data and history, to a file that `kit.load` reads.
+
+        Args:
+            path: a name that ends in .npz.
+            overwrite: whether to replace a file that holds something else.
+
+        >>> import kit, tempfile
+        >>> surface = kit.smoothed.fit(Dataset(["k"], [1, 2, 3], [200, 500, 800], 1000), rng=1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     surface.save(f"{folder}/surface.npz")
+        ...     kit.load(f"{folder}/surface.npz").predict([2]).mean.round(2).tolist()
+        [0.5]
+        """
+        arrays = self.posterior.arrays()
+        save_surface(self.data, self.method, self.history, arrays, path, overwrite=overwrite)
 
     def __repr__(self) -> str:
         return (
@@ -138,7 +220,24 @@ class Surface:
         )
 
 
+def as_learned(data: Dataset) -> Dataset:
+    """The data as a learner sees it, with one value of a threshold for each stair."""
+    x = data.equivalent(data.points)
+    if np.array_equal(x, data.points):
+        return data
+    return Dataset(data.names, x, data.successes, data.runs, data.ranges)
+
+
+METHODS = ("svgp", "ep", "bnn", "svi-gp", "svi-bnn")  # those that `fit` takes
+ALL_METHODS = (*METHODS, "plain")  # those that a surface may have
+STOCHASTIC = ("svi-gp", "svi-bnn")  # those that take `epochs` and `batch_size`
+
 Watcher = Callable[[int, float, Surface], None]
+
+
+class Learner(NamedTuple):
+    train: Callable[..., Posterior]  # of (data, device, rng, watch)
+    restore: Callable[..., Posterior]  # of (data, arrays, device)
 
 
 def fit(
@@ -148,39 +247,101 @@ def fit(
     device: str = "auto",
     rng: arguments.Seed = None,
     watch: Watcher | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
 ) -> Surface:
-    """Learn the satisfaction function. There is nothing to tune.
+    """Learn the satisfaction function from counts of successes. Nothing needs to be tuned.
 
-    "svgp" is a sparse variational Gaussian process, "ep" a full one, and "bnn" a Bayesian neural
-    network. `device` is "cpu", "cuda" or "auto". The same `rng` gives the same fit.
-    `watch(step, objective, surface)` is called as training goes, with the surface so far.
+    Args:
+        data: the counts, as from `sample`.
+        method: the learner. "svgp" is a sparse variational Gaussian process, and the quickest.
+            "ep" is a full one, by expectation propagation. "bnn" is a linearised Bayesian neural
+            network. "svi-gp" and "svi-bnn" are the two learners of the paper, which are trained by
+            stochastic variational inference in GPyTorch and in Pyro.
+        device: "cpu", "cuda" or, for another card, "cuda:1". "auto" takes a GPU if one works and
+            the data set is large.
+        rng: a seed or Generator. The same seed gives the same fit.
+        watch: a function of (step, objective, surface), called as training goes with the surface
+            so far.
+        epochs: for "svi-gp" and "svi-bnn", the number of passes over the data. By default there
+            are more of them for a small data set, and fewer for a large one.
+        batch_size: for "svi-gp" and "svi-bnn", the most points in a minibatch. By default it is a
+            tenth of the points, but at least 250 and at most 2,000.
+
+    Returns:
+        A `Surface`, whose `predict` gives the probability anywhere in the ranges.
+
+    >>> data = Dataset(["k"], [1, 2, 3], successes=[200, 500, 800], runs=1000)
+    >>> fit(data, rng=1).predict([2]).mean.round(2).tolist()
+    [0.5]
+    >>> len(fit(data, method="svi-gp", epochs=10, rng=1).history)
+    10
     """
-    return _train(data, arguments.choice(method, "method", METHODS), device, rng, watch)
+    arguments.choice(method, "method", METHODS)
+    options = {}
+    for name, value in {"epochs": epochs, "batch_size": batch_size}.items():
+        if value is None:
+            continue
+        if method not in STOCHASTIC:
+            raise ArgumentError(
+                f"method={method!r} chooses its own steps and stops when it has converged, so it "
+                f'takes no {name}. Leave that out, or use method="svi-gp" or method="svi-bnn".'
+            )
+        options[name] = arguments.count(value, name)
+    return _train(data, method, device, rng, watch, **options)
 
 
 def plain_recipe(
     data: Dataset, *, epochs: int, rng: arguments.Seed = None, watch: Watcher | None = None
 ) -> Surface:
-    """Train the paper's variational Gaussian process for so many passes over the data.
+    """Train "svi-gp" with the paper's own settings, on the processor.
 
-    It is here to compare with `fit`: it is far slower, and stops whether converged or not.
+    Those are an RBF kernel, up to 1,000 inducing points, and Adam at 0.01 on minibatches of 100.
+    It is here to compare with `fit`: it is far slower, and stops whether it has converged or not.
+
+    Args:
+        data: the counts, as from `sample`.
+        epochs: the number of passes over the data. The paper takes 1,000.
+        rng: a seed or Generator. The same seed gives the same fit.
+        watch: a function of (step, objective, surface), called after each epoch.
+
+    Returns:
+        A `Surface` whose `method` is "plain", and whose `history` has the ELBO of each epoch.
+
+    >>> data = Dataset(["k"], [1, 2, 3], successes=[200, 500, 800], runs=1000)
+    >>> first, second = plain_recipe(data, epochs=2, rng=1).history
+    >>> first < second
+    True
     """
     return _train(data, "plain", "cpu", rng, watch, epochs=arguments.count(epochs, "epochs"))
 
 
-def learner(method: str) -> ModuleType:
-    """The module that trains and restores surfaces of this method. Importing it loads torch."""
-    if method != "plain":
-        arguments.choice(method, "method", METHODS)
-    module = "svi_gp" if method == "plain" else method
-    return import_module(f"kit.smoothed.learners.{module}")
+def learner(method: str) -> Learner:
+    """The two functions of a method. Its libraries take seconds to load, and are loaded here."""
+    match arguments.choice(method, "method", ALL_METHODS):
+        case "svgp":
+            from kit.smoothed.learners import svgp
 
+            return Learner(svgp.train, svgp.restore)
+        case "ep":
+            from kit.smoothed.learners import ep
 
-def as_learned(data: Dataset) -> Dataset:
-    """The data as a learner sees it, with one value of a threshold for each stair."""
-    if np.array_equal(x := data.equivalent(data.points), data.points):
-        return data
-    return Dataset(data.names, x, data.successes, data.runs, data.ranges)
+            return Learner(ep.train, ep.restore)
+        case "bnn":
+            from kit.smoothed.learners import bnn
+
+            return Learner(bnn.train, bnn.restore)
+        case "svi-bnn":
+            from kit.smoothed.learners import svi_bnn
+
+            return Learner(svi_bnn.train, svi_bnn.restore)
+        case _:
+            from kit.smoothed.learners import svi_gp
+
+            recipe = svi_gp.PLAIN if method == "plain" else svi_gp.TUNED
+            return Learner(
+                partial(svi_gp.train, recipe=recipe), partial(svi_gp.restore, recipe=recipe)
+            )
 
 
 def _train(
@@ -198,8 +359,10 @@ def _train(
         )
     from kit.smoothed.learners import devices
 
-    train, history = learner(method).train, list[float]()
-    chosen, generator = devices.choose(device, points=len(data)), arguments.generator(rng)
+    train = learner(method).train
+    chosen = devices.choose(device, points=len(data))
+    generator = arguments.generator(rng)
+    history: list[float] = []
 
     def surface(posterior: Posterior) -> Surface:
         return Surface(data, method, str(chosen), posterior, tuple(history))

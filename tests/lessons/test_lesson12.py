@@ -78,8 +78,8 @@ def test_the_gp_finds_the_small_hill_and_the_small_network_does_not(names):
 
 
 def test_the_plain_recipe(names):
-    assert f"up to {svi_gp.INDUCING:,}" in TEXT
-    assert f"here {svi_gp.LEARNING_RATE}," in TEXT
+    assert f"up to {svi_gp.PLAIN.MAX_INDUCING:,}" in TEXT
+    assert f"here {svi_gp.PLAIN.LEARNING_RATE}," in TEXT
     recipe = smoothed.plain_recipe(names["data"], epochs=5, rng=1).history
     assert list(recipe) == sorted(recipe)
     assert smoothed.fit(names["data"], rng=1).history[0] > recipe[-1]

@@ -1,7 +1,7 @@
 """Files that earlier versions saved must open whole. Add to `saved`, and never make it again.
 
 The counts in it are simulated. `expected.json` holds what each learner believed before saving.
-The network is narrower than `fit` would make it, to keep its file small.
+The network of "bnn" is narrower than `fit` would make it, to keep its file small.
 """
 
 import json
@@ -14,8 +14,8 @@ from scipy.stats import norm
 
 import kit
 from kit import ctmc, smoothed, statistical
-from kit.smoothed import archive
-from kit.smoothed.surface import METHODS
+from kit.smoothed import saving
+from kit.smoothed.surface import ALL_METHODS
 
 SAVED = Path(__file__).parent / "saved"
 EXPECTED = {p.parent.name: json.loads(p.read_text()) for p in SAVED.glob("*/expected.json")}
@@ -28,7 +28,7 @@ def require_the_data(data, version):
 
 
 def test_each_learner_has_a_file_of_the_present_version():
-    assert EXPECTED[str(archive.VERSION)]["surfaces"].keys() >= {*METHODS, "plain"}
+    assert EXPECTED[str(saving.VERSION)]["surfaces"].keys() >= set(ALL_METHODS)
 
 
 @pytest.mark.parametrize("version", sorted(EXPECTED))

@@ -16,8 +16,8 @@ from scipy.special import ndtr
 
 import kit
 from kit.errors import ArgumentError, DataError, LimitError
-from kit.smoothed import Dataset, archive, fit, plain_recipe
-from kit.smoothed.surface import METHODS
+from kit.smoothed import Dataset, archive, fit, plain_recipe, saving
+from kit.smoothed.surface import ALL_METHODS, STOCHASTIC
 
 DATA = Dataset(
     ["β", "=k"], [[0.1, 1e-300], [1 / 3, 7]], [0, 10**15], [3, 10**15], ranges={"β": (0, 1)}
@@ -27,6 +27,10 @@ DATA = Dataset(
 def contents(data):
     arrays = data.points, data.successes, data.runs
     return data.names, dict(data.ranges), *(array.tolist() for array in arrays)
+
+
+def as_bytes(data):
+    return saving.npz_bytes(data, {"kind": "dataset"}, {})
 
 
 def rewritten(path, header=(), **arrays):
@@ -49,7 +53,7 @@ def saved(tmp_path):
     return path
 
 
-@pytest.fixture(scope="module", params=[*METHODS, "plain"])
+@pytest.fixture(scope="module", params=ALL_METHODS)
 def surface(request):
     rng = np.random.default_rng(1)
     x = rng.uniform([0, 10], [1, 30], size=(30, 2))
@@ -57,7 +61,8 @@ def surface(request):
     data = Dataset(["a", "b"], x, successes, 20, ranges={"a": (0, 1), "b": (10, 30)})
     if request.param == "plain":
         return plain_recipe(data, epochs=2, rng=1)
-    return fit(data, method=request.param, rng=1)
+    epochs = 20 if request.param in STOCHASTIC else None
+    return fit(data, method=request.param, epochs=epochs, rng=1)
 
 
 def test_a_data_set_comes_back_whole(saved):
@@ -72,7 +77,7 @@ def test_any_names_and_numbers_come_back(names, draws):
     data = Dataset(
         names, draws.draw(array_of(float, (3, len(names)), elements=finite)), [0, 1, 2], 2
     )
-    assert contents(archive.read(archive.write(data))) == contents(data)
+    assert contents(archive.read(as_bytes(data))) == contents(data)
 
 
 def test_numpy_alone_can_open_it(saved):
@@ -105,6 +110,21 @@ def test_a_surface_with_unusable_arrays_is_refused(surface, tmp_path):
             kit.load(rewritten(path, header, **changes))
 
 
+@pytest.mark.parametrize("surface", [*STOCHASTIC, "plain"], indirect=True)
+def test_each_array_of_a_stochastic_learner_is_needed_and_checked(surface, tmp_path):
+    arrays = {f"posterior/{name}": array for name, array in surface.posterior.arrays().items()}
+    listed = ["points", "successes", "runs", "ranges", "history", *arrays]
+    for name in arrays:
+        changes = [({"arrays": [other for other in listed if other != name]}, {})]
+        changes += [({}, {name: np.ones((200_000, 2))}), ({}, {name: arrays[name] * np.nan})]
+        if name.endswith("overdispersion"):
+            changes.append(({}, {name: np.array(-0.5)}))
+        for header, changed in changes:
+            surface.save(path := tmp_path / "surface.npz", overwrite=True)
+            with pytest.raises(DataError, match="damaged"):
+                kit.load(rewritten(path, header, **changed))
+
+
 @pytest.mark.parametrize("name", ["data.npz", "data.csv"])
 def test_saving_twice_is_harmless_and_other_work_is_kept(name, tmp_path, monkeypatch):
     DATA.save(path := tmp_path / name)
@@ -128,14 +148,14 @@ def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
 
 
 def test_a_file_cut_short_anywhere_is_refused():
-    content = archive.write(DATA)
+    content = as_bytes(DATA)
     for size in range(len(content)):
         with pytest.raises(DataError, match="cut short"):
             archive.read(content[:size])
 
 
 def test_no_changed_byte_changes_the_data_unnoticed():
-    content, rng = archive.write(DATA), np.random.default_rng(1)
+    content, rng = as_bytes(DATA), np.random.default_rng(1)
     for place in range(len(content)):
         damaged = bytearray(content)
         damaged[place] ^= 1 << rng.integers(8)
@@ -167,7 +187,7 @@ def test_a_file_that_is_not_as_the_kit_wrote_it(saved, header, arrays, message):
 
 def test_a_mutated_member_with_a_right_checksum_gives_a_result_or_a_kit_error():
     rng, loaded = np.random.default_rng(1), 0
-    with zipfile.ZipFile(io.BytesIO(archive.write(DATA))) as file:
+    with zipfile.ZipFile(io.BytesIO(as_bytes(DATA))) as file:
         members = {name: file.read(name) for name in file.namelist()}
     for _ in range(400):
         name = rng.choice(list(members))
@@ -188,12 +208,16 @@ def test_numpys_own_files_are_told_apart(tmp_path):
 
 
 def test_the_limit_holds_for_saving_loading_and_unpacking(saved, monkeypatch):
-    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
+    def limit_to(size):
+        for module in saving, archive:
+            monkeypatch.setattr(module, "MAX_BYTES", size)
+
+    limit_to(1000)
     with pytest.raises(LimitError, match="1,000 bytes"):
         kit.load(saved)
     with pytest.raises(LimitError, match="1,000 bytes"):
         DATA.save(saved.with_name("more.npz"))
-    monkeypatch.setattr(archive, "MAX_BYTES", 10_000)
+    limit_to(10_000)
     assert rewritten(saved, points=np.zeros((10_000, 2))).stat().st_size < 10_000
     with pytest.raises(LimitError, match="10,000 bytes"):
         kit.load(saved)

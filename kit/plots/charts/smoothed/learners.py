@@ -15,6 +15,8 @@ TITLES = {
     "ep": "Full GP, by EP",
     "svgp": "Sparse variational GP",
     "bnn": "Bayesian neural network",
+    "svi-gp": "SVI-GP, in GPyTorch",
+    "svi-bnn": "SVI-BNN, in Pyro",
     "plain": "The paper's recipe",
 }
 GAP, MOST_WHISKERS = 30, 60
