@@ -14,6 +14,7 @@ from kit.expr import Apply, Name, Node, Number, names, walk
 from kit.expr.tree import terms
 
 Sides = tuple[Node | None, Node | None]  # what is added and what is subtracted; None is nothing
+NEVER_NEGATIVE = {"abs", "exp", "factorial", "sqrt"}
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,7 @@ class NetRate:
     def directions(self, law: Node) -> Sides:
         """The rates forward and back. A one-way law has no second, and an unclear one neither."""
         forward, back = self._sides(law)
-        if (
-            forward
-            and back
-            and self._stops_when_empty(forward, -1)
-            and self._stops_when_empty(back, +1)
-        ):
+        if self._is_a_direction(forward, -1) and self._is_a_direction(back, +1):
             return forward, back
         return (None if self._may_be_negative(law) else law), None
 
@@ -43,9 +39,7 @@ class NetRate:
                 added, subtracted = self._sides(node)
                 if added and subtracted and not adds and self._is_changed(node):
                     changed = [side for side in (added, subtracted) if self._is_changed(side)]
-                    plain = _is_plain_count(added, self.species) and _is_plain_count(
-                        subtracted, self.species
-                    )
+                    plain = all(_is_plain_count(side, self.species) for side in (added, subtracted))
                     yield Difference(node, changed, factor, plain)
                 for part in terms(node):
                     yield from self.differences(part)
@@ -58,10 +52,12 @@ class NetRate:
                 for part in parts:
                     yield from self.differences(part, factor)
 
-    def _stops_when_empty(self, rate: Node, sign: int) -> bool:
-        """Whether a direction stops when anything that it uses up has run out."""
+    def _is_a_direction(self, rate: Node | None, sign: int) -> bool:
+        """Whether `rate` stops once any species that the reaction moves with this sign runs out."""
+        if rate is None or self._may_be_negative(rate):
+            return False
         used_up = [name for name, by in self.change.items() if by * sign > 0]
-        return not self._may_be_negative(rate) and all(_vanishes(rate, name) for name in used_up)
+        return all(_vanishes(rate, name) for name in used_up)
 
     def _sides(self, node: Node) -> Sides:
         """Write `node` as one thing minus another. Below, a is p − m and b is q − n."""
@@ -103,9 +99,7 @@ class NetRate:
             case Apply("^", (base, _)):
                 return self._may_be_negative(base)
             case Apply(operator, _):
-                return operator not in ("abs", "exp", "factorial", "sqrt") and self._has_species(
-                    node
-                )
+                return operator not in NEVER_NEGATIVE and self._has_species(node)
         return False
 
     def _has_species(self, node: Node) -> bool:

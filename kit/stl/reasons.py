@@ -88,12 +88,12 @@ class Diagnostics:
             last = witness if is_open(witness) else witness - 1  # some of an open cell comes first
             before = [Fact(left, True, now, last)] if witness > now else []
             return [*before, self.fact(right, witness)]
-        broken = self._first(left, False, now)
+        violation = self._first(left, False, now)
         # The last chance for `right` is the moment at which `left` fails.
-        last = min(broken - 1 if is_open(broken) and broken > now else broken, closes)
+        last = min(violation - 1 if is_open(violation) and violation > now else violation, closes)
         if last < opens:
-            return [self.fact(left, broken, "too soon")]
-        stop = [self.fact(left, broken)] if last < closes else []
+            return [self.fact(left, violation, "too soon")]
+        stop = [self.fact(left, violation)] if last < closes else []
         return [Fact(right, False, opens, last), *stop]
 
     def _first(self, formula: Node, truth: bool, start: int) -> int:

@@ -26,7 +26,6 @@ MOST_PARTS = 1000  # into which a tick is divided for the sake of bounds such as
 ALL_DECIMALS = 10**400  # a multiple of the denominator of every decimal that a float can hold
 ONE_TICK = 0.999  # allowing for rounding
 VISIBLE_SHARE = 1e-4  # of a decimal place: a time that is further off the grid is meant to be
-A_FEW = 50  # times, on which most grids fail; trying them first saves rounding a long signal
 
 
 @dataclass(frozen=True)
@@ -92,10 +91,8 @@ def on_decimal_grid(times: NDArray, precision: float) -> NDArray:
         # Errors may have piled up from sample to sample, but not to a visible share of a step.
         piled_up = min(len(times) * precision * size, VISIBLE_SHARE / 10.0**decimals)
         slack = max(precision * size, piled_up)
-        if np.abs(times[-A_FEW:].round(decimals) - times[-A_FEW:]).max() > slack:
-            continue
         rounded = times.round(decimals)
-        keeps_apart = np.count_nonzero(np.diff(rounded)) == np.count_nonzero(np.diff(times))
-        if keeps_apart and np.abs(rounded - times).max() <= slack:
+        near = np.abs(rounded - times).max() <= slack
+        if near and np.count_nonzero(np.diff(rounded)) == np.count_nonzero(np.diff(times)):
             return rounded
     return times

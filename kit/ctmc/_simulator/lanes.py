@@ -38,7 +38,7 @@ LANES = 72  # not 64: rows a power of two apart would fight over the same places
     FIRST_SPECIES,  # the species follow, then the parameters and other constants
 ) = range(11)
 
-# What STATUS may hold. A monitor's verdict is used as it is.
+# What STATUS may hold. The first three are a monitor's verdicts, used as they are.
 RUNNING, HOLDS, FAILS, AT_SAMPLE_TIME, INVALID = 0.0, 1.0, -1.0, 2.0, 3.0
 
 # The entries of `ThreadState.counters`.

@@ -2,6 +2,7 @@
 
 `k * A * B / N` becomes `c * A * B`, where c is worked out before the runs. If c is not negative,
 such a rate can never be, and need not be checked. Nor need A, if only such reactions take one away.
+In a large network, those checks would be a third of the work.
 """
 
 from collections.abc import Iterator, Sequence

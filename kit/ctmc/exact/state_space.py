@@ -105,7 +105,10 @@ class StateSearch:
         self.grow(self.frontier, FIRST_STATES * self._effort, FIRST_ROUNDS, exit_rate)
 
     def grow_towards(self, lost: Vector, allowed: float) -> None:
-        """Double the search, from the states on the frontier that keep `lost` above `allowed`."""
+        """Double the search, from the states on the frontier that keep `lost` above `allowed`.
+
+        Growing from the whole frontier would take the phosphorelay several times as long.
+        """
         frontier = self.frontier
         worth_following = min(UNFOLLOWED_SHARE * allowed / frontier.sum(), lost[frontier].max())
         self.grow(frontier & (lost >= worth_following), 2 * len(self), exit_rate=0)
@@ -119,8 +122,9 @@ class StateSearch:
     ) -> None:
         """Expand the `wanted` states. Then go on, until there are `size` or `rounds` have passed.
 
-        One fast state makes the whole chain slow to solve. So the search goes on only through
-        those that are left no faster than `exit_rate`, or than twice the fastest that it needed.
+        One fast state makes the whole chain slow to solve, and a dimerisation has very fast states
+        that it almost never reaches. So the search goes on only through those that are left no
+        faster than `exit_rate`, or than twice the fastest that it needed.
         """
         batch = COUNTS_A_BATCH // self._changes.size + 1
         last_round = self._rounds + rounds

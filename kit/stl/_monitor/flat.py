@@ -3,6 +3,8 @@
 Each temporal operator remembers one number: +1 once it is known to hold, −1 once it is known to
 fail, and 0 until then. With those values, *and* is min, *or* is max and *not* is minus (Kleene's
 three-valued logic), so the formula as a whole is often decided before all its parts are.
+
+The monitor of `nested.py` could judge these formulas too, but a run would take three times as long.
 """
 
 import math
