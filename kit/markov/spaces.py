@@ -1,4 +1,7 @@
-"""Labelled state spaces, and the probabilities and expected rewards of their paths."""
+"""Labelled state spaces, and the probabilities and expected rewards of their paths.
+
+The algorithms are those of Baier and Katoen, Principles of Model Checking, chapter 10.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -10,18 +13,20 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kit import arguments, progress
+from kit import arguments
 from kit.errors import ArgumentError, FormulaError, LimitError, ModelError
 from kit.markov.pctl.formula import Window
-from kit.markov.pctl.until import UntilQuery, step_back, within_length
+from kit.markov.pctl.until import UntilQuery, step_back
+from kit.markov.solvers._fast.bounded_until import WORTHWHILE, bounded_until
+from kit.markov.solvers.bounded_recursion import MAX_STEPS, Phase, backward_induction
 from kit.markov.solvers.graph_analysis import Matrix, States, Vector, can_reach, zero_and_one
-from kit.markov.solvers.reachability import settle
-from kit.markov.solvers.steady_state import BottomComponents, finite
+from kit.markov.solvers.reachability import solve
+from kit.markov.solvers.state_elimination import Numbers
+from kit.markov.solvers.steady_state import BottomComponents
 from kit.markov.states import number
 
-MAX_STEPS = 1_000_000
+SUM_TOLERANCE = 1e-9  # how far from 1 a typed distribution may sum
 
-Numbers = NDArray[Any]  # floats, or in `markov.exact` fractions or formulas
 Entries = Callable[[NDArray[np.intp]], Mapping[tuple[int, int], Any]]  # those of the given rows
 
 
@@ -67,6 +72,10 @@ class Space(ABC):
             )
         return int(self.initials[0])
 
+    @property
+    def everywhere(self) -> States:
+        return np.ones(len(self.states), dtype=bool)
+
     def starting(self, start: Mapping[Any, float] | None) -> Vector:
         """A distribution over named states as a vector, or else certainty of the initial state."""
         x = np.zeros(len(self.states))
@@ -75,7 +84,7 @@ class Space(ABC):
             return x
         for state, p in arguments.mapping(start, "start", '{"a": 0.5, "b": 0.5}').items():
             x[number(self.states, state, "In start")] = arguments.number(p, f"start[{state!r}]")
-        if x.min() < 0 or abs(x.sum() - 1) > 1e-9:
+        if x.min() < 0 or abs(x.sum() - 1) > SUM_TOLERANCE:
             raise ArgumentError(
                 f"start sums to {x.sum():.12g}. Give probabilities, 0 or more, that sum to 1."
             )
@@ -84,66 +93,69 @@ class Space(ABC):
     @property
     @abstractmethod
     def jumps(self) -> "DiscreteSpace":
-        """The chain of the states visited, without the times."""
+        """The embedded chain: the states that are visited, without the times."""
 
     @abstractmethod
     def span(self, window: Window) -> tuple[float, float]:
         """A window as a wait and a length."""
 
     @abstractmethod
-    def chances(self, journey: UntilQuery) -> Numbers:
-        """The probability of completing the journey from each state."""
+    def chances(self, query: UntilQuery) -> Numbers:
+        """The probability that the query holds, from each state."""
 
     @abstractmethod
-    def certainties(self, journey: UntilQuery) -> tuple[States, States]:
+    def certainties(self, query: UntilQuery) -> tuple[States, States]:
         """Where that probability is exactly 0 and exactly 1, from the graph alone."""
 
     @abstractmethod
-    def _timed(self, payoff: RewardQuery) -> Numbers:
-        """The expectations for a payoff of finite length."""
+    def _bounded_rewards(self, query: RewardQuery) -> Numbers:
+        """The expected rewards for a query of finite length."""
 
-    def expectations(self, payoff: RewardQuery) -> Numbers:
-        """The expected payoff from each state. It is infinite where a goal may be missed."""
-        P, earning, anywhere = self.matrix, payoff.earned > 0, np.ones(len(self.states), bool)
-        if math.isfinite(payoff.length):
-            return self._timed(payoff)
-        if payoff.kind == "S":
-            return self._averages(payoff.earned)
-        if payoff.kind == "F":
-            endless = ~zero_and_one(P, anywhere, payoff.goal)[1]
+    def answers(self, query: UntilQuery | RewardQuery) -> Numbers:
+        return self.chances(query) if isinstance(query, UntilQuery) else self.expectations(query)
+
+    def expectations(self, query: RewardQuery) -> Numbers:
+        """The expected reward from each state. It is infinite where a goal may be missed."""
+        if math.isfinite(query.length):
+            return self._bounded_rewards(query)
+        if query.kind == "S":
+            return self._long_run_averages(query.earned)
+        P = self.matrix
+        if query.kind == "F":
+            infinite = ~zero_and_one(P, self.everywhere, query.goal)[1]
         else:
-            endless = can_reach(P, anywhere, earning & self.classes.inside)
-        moving = ~endless & ~payoff.goal
-        totals = self._totals(can_reach(P, moving, earning & moving), payoff.earned)
-        return np.where(endless, math.inf, totals)
+            infinite = can_reach(P, self.everywhere, (query.earned > 0) & self.classes.inside)
+        totals = self._total_rewards(~infinite & ~query.goal, query.earned)
+        return np.where(infinite, math.inf, totals)
 
     @cached_property
     def classes(self) -> BottomComponents:
         return BottomComponents(self.matrix)
 
-    def _averages(self, earned: Vector) -> Numbers:
-        P, classes, nothing = self.matrix, self.classes, self._numbers(np.zeros(len(earned)))
+    def _long_run_averages(self, reward: Vector) -> Numbers:
+        P, bottom = self.matrix, self.classes
+        zeros = self._numbers(np.zeros(len(reward)))
+        if zeros.dtype == float and (average := bottom.quick_average(reward)) is not None:
+            return zeros + average
 
-        if nothing.dtype == float and (average := classes.quick_average(earned)) is not None:
-            return nothing + average
+        def per_cycle(amounts: Vector) -> Numbers:
+            onwards = self._step(self._total_rewards(bottom.mid_cycle, amounts))
+            return (self._numbers(amounts) + onwards)[bottom.regeneration_states]
 
-        def round_trip(gains: Vector) -> Numbers:
-            on_the_way = self._totals(can_reach(P, classes.away, classes.away & (gains > 0)), gains)
-            return (self._numbers(gains) + self._step(on_the_way))[classes.homes]
-
-        averages, x = round_trip(earned) / round_trip(np.ones(len(earned))), nothing.copy()
+        averages = per_cycle(reward) / per_cycle(np.ones(len(reward)))
         if len(averages) == 1:
-            return np.repeat(averages, len(x))
-        x[classes.inside] = averages[classes.number]
-        maybe = can_reach(P, ~classes.inside, classes.holding(earned > 0)) & ~classes.inside
-        return self._settle(maybe, x, nothing)
+            return np.repeat(averages, len(reward))
+        x = zeros.copy()
+        x[bottom.inside] = averages[bottom.component]
+        unknown = can_reach(P, ~bottom.inside, bottom.containing(reward > 0)) & ~bottom.inside
+        return self._solve(unknown, x, zeros)
 
-    def _totals(self, maybe: States, earned: Vector) -> Numbers:
-        """What is earned before the chain leaves `maybe`."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            return finite(self._settle(maybe, self._numbers(0 * earned), self._numbers(earned)))
+    def _total_rewards(self, states: States, reward: Vector) -> Numbers:
+        """What is earned before the chain leaves `states`."""
+        positive = can_reach(self.matrix, states, states & (reward > 0))
+        return self._solve(positive, self._numbers(np.zeros(len(reward))), self._numbers(reward))
 
-    # All arithmetic goes through these three, so that `markov.exact` can replace it.
+    # All arithmetic goes through these three, so that `exact_arithmetic` can replace it.
 
     def _numbers(self, values: NDArray) -> Numbers:
         return values.astype(float)
@@ -151,8 +163,8 @@ class Space(ABC):
     def _step(self, x: Numbers) -> Numbers:
         return self.matrix @ x
 
-    def _settle(self, maybe: States, x: Numbers, earned: Numbers) -> Numbers:
-        return settle(self.matrix, maybe, x, earned)
+    def _solve(self, unknown: States, x: Numbers, reward: Numbers) -> Numbers:
+        return solve(self.matrix, unknown, x, reward)
 
 
 class DiscreteSpace(Space):
@@ -171,33 +183,42 @@ class DiscreteSpace(Space):
                     f"The window `{window}` is past the limit of {MAX_STEPS:,} steps. "
                     "Shorten it, or leave it out to allow any number."
                 )
+        left_out = 1 if window.strict else 0  # `<k` is `<=k-1`, and `>k` is `>=k+1`
         if math.isinf(window.end):
-            return window.start + window.strict, math.inf
-        return window.start, window.end - window.start - window.strict
+            return window.start + left_out, math.inf
+        return window.start, window.end - window.start - left_out
 
-    def chances(self, journey: UntilQuery) -> Numbers:
-        if journey.endless:
-            zero, one = journey.zero_and_one(self.matrix)
-            x = self._settle(~zero & ~one, self._numbers(one), self._numbers(one & zero))
+    def chances(self, query: UntilQuery) -> Numbers:
+        if query.endless:
+            zero, one = query.zero_and_one(self.matrix)
+            x = self._solve(~zero & ~one, self._numbers(one), self._numbers(np.zeros(len(one))))
         else:
-            x = self._numbers(journey.at_the_end())
-        if x.dtype == float and 20 < journey.length < math.inf:
-            x, journey = within_length(self.matrix, journey), replace(journey, length=0)
-        x = step_back(journey, self._step, x)
+            x = self._numbers(query.at_the_end())
+        if x.dtype == float and WORTHWHILE < query.length < math.inf:
+            x = bounded_until(self.matrix, query.through, x, int(query.length))
+            query = replace(query, length=0)
+        x = step_back(query, self._step, x)
         return x.clip(0, 1) if x.dtype == float else x
 
-    def certainties(self, journey: UntilQuery) -> tuple[States, States]:
-        P, ended = self.matrix, journey.at_the_end()
-        zero, one = journey.zero_and_one(P) if journey.endless else (~ended, ended)
-        possible = step_back(journey, lambda x: P @ x > 0, ~zero)
-        return ~possible, step_back(journey, lambda x: P @ ~x == 0, one)
+    def certainties(self, query: UntilQuery) -> tuple[States, States]:
+        P = self.matrix
+        if query.endless:
+            zero, one = query.zero_and_one(P)
+        else:
+            one = query.at_the_end()
+            zero = ~one
+        on_some_path = step_back(query, lambda holds: P @ holds > 0, ~zero)
+        on_every_path = step_back(query, lambda holds: P @ ~holds == 0, one)
+        return ~on_some_path, on_every_path
 
-    def _timed(self, payoff: RewardQuery) -> Numbers:
-        earned = self._numbers(payoff.earned)
-        x, gain = (earned, 0) if payoff.kind == "I" else (0 * earned, earned)
-        for step in progress.steps(range(int(payoff.length)), self.matrix.nnz):
-            x, later = self._step(x), x
-            x += gain
-            if step % 16 == 0 and (x == later).all():
-                break
-        return x
+    def _bounded_rewards(self, query: RewardQuery) -> Numbers:
+        reward, phase = self._numbers(query.earned), Phase(int(query.length))
+        if query.kind == "I":
+            return backward_induction(self._step, reward, phase, transitions=self.matrix.nnz)
+
+        def step(later: Numbers) -> Numbers:
+            earlier = self._step(later)
+            earlier += reward
+            return earlier
+
+        return backward_induction(step, 0 * reward, phase, transitions=self.matrix.nnz)

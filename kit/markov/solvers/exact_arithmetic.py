@@ -1,7 +1,7 @@
-"""The same questions without rounding: in fractions, or in formulas of a chain's parameters."""
+"""Exact model checking: in fractions, or in rational functions of a chain's parameters."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +12,13 @@ from scipy import sparse
 from kit.errors import LimitError
 from kit.expr import intended
 from kit.markov.pctl.until import UntilQuery
-from kit.markov.solvers.graph_analysis import Matrix, States, only_from, reached, sources
-from kit.markov.solvers.state_elimination import StateElimination, charged, effort
-from kit.markov.spaces import DiscreteSpace, Entries, Numbers, RewardQuery, Space
+from kit.markov.solvers.graph_analysis import Matrix, States, marked, only_from, reached, sources
+from kit.markov.solvers.linear_equations import Equations, LinearSystem
+from kit.markov.solvers.state_elimination import Budget, Numbers
+from kit.markov.spaces import DiscreteSpace, Entries, RewardQuery, Space
 
 MAX_TRANSITIONS = 200_000
+SHORT_WINDOW = 50  # steps; the states within a shorter window are found one step at a time
 
 
 class ExactSpace(DiscreteSpace):
@@ -24,7 +26,7 @@ class ExactSpace(DiscreteSpace):
 
     data: Numbers
     number: Callable[[float], Any]
-    work = 0
+    budget: Budget
 
     def _numbers(self, values: NDArray) -> Numbers:
         distinct, which = np.unique(values.astype(float), return_inverse=True)
@@ -32,11 +34,15 @@ class ExactSpace(DiscreteSpace):
 
     def _step(self, x: Numbers) -> Numbers:
         P = self.matrix
-        self.work = charged(self.work, 2 * P.nnz * max(map(effort, x)))
-        return np.add.reduceat(self.data * x[P.indices], P.indptr[:-1])
+        later = x[P.indices]
+        self.budget.charge(later, times=2)  # a product and a sum
+        return np.add.reduceat(self.data * later, P.indptr[:-1])
 
-    def _settle(self, maybe: States, x: Numbers, earned: Numbers) -> Numbers:
-        return StateElimination(self.matrix, self.data, maybe).values(x, earned)
+    def _solve(self, unknown: States, x: Numbers, reward: Numbers) -> Numbers:
+        if not unknown.any():
+            return x
+        equations = Equations(LinearSystem(self.matrix, unknown), self.data)
+        return equations.values_by_elimination(x, reward)
 
 
 def exactly(
@@ -49,15 +55,16 @@ def exactly(
 ) -> Numbers:
     """The answers in the `wanted` states, from only the part of the chain that bears on them.
 
-    Raises `LimitError` if they are out of reach.
+    `number` turns a float into an exact number, and `entries` gives the transitions as such
+    numbers. It raises `LimitError` if the answers are out of reach.
     """
-    discrete, wait = isinstance(space, DiscreteSpace), getattr(question, "wait", 0)
+    P, discrete = space.matrix, isinstance(space, DiscreteSpace)
+    wait, moving = 0.0, ~question.goal
+    if isinstance(question, UntilQuery):
+        wait = question.wait
+        moving = question.through | question.before if wait else question.through
     if not discrete and (wait or math.isfinite(question.length)):
         raise LimitError("Probabilities in continuous time are not fractions.")
-    P, n = space.matrix, len(wanted)
-    moving = ~question.goal
-    if isinstance(question, UntilQuery):
-        moving = question.through | (question.before & (wait > 0))
     used = _within(only_from(P, moving), wanted, wait + question.length) & moving
     if np.diff(P.indptr)[used].sum() > MAX_TRANSITIONS:
         raise LimitError(
@@ -67,39 +74,31 @@ def exactly(
     if entries is None and space.written and space.written[0] is P:
         entries = space.written[1]
 
-    # Every other state that the used ones lead to becomes final.
-    steps = sparse.diags_array(used * 1.0, format="csr") @ P
-    kept = np.flatnonzero(wanted | used | (np.bincount(steps.indices, minlength=n) > 0))
+    # Every other state that the used ones lead to becomes absorbing.
+    steps = sparse.diags_array(used.astype(float), format="csr") @ P
+    kept = np.flatnonzero(wanted | used | marked(steps.indices, len(used)))
     steps = steps[kept][:, kept]
-    final = np.diff(steps.indptr) == 0
-    small = ExactSpace(
-        (steps + sparse.diags_array(final * 1.0)).tocsr(), range(len(kept)), kept[:0]
-    )
-    small.number = number
-    small.data = _data(small, kept, final, entries(np.flatnonzero(used)) if entries else None)
+    absorbing = np.diff(steps.indptr) == 0
+    Q = (steps + sparse.diags_array(absorbing.astype(float))).tocsr()
+    part = ExactSpace(Q, range(len(kept)), initials=kept[:0])
+    part.number = number
+    part.budget = Budget()
+    part.data = part._numbers(np.ones(Q.nnz) if entries else Q.data)
+    if entries:
+        written, real = entries(np.flatnonzero(used)), ~absorbing[sources(Q)]
+        pairs = zip(kept[sources(Q)[real]].tolist(), kept[Q.indices[real]].tolist(), strict=True)
+        part.data[real] = [written[pair] for pair in pairs]
     if discrete:  # a row typed as three times 0.3333333333 means three thirds
-        small.data /= np.add.reduceat(small.data, small.matrix.indptr[:-1])[sources(small.matrix)]
+        part.data /= np.add.reduceat(part.data, Q.indptr[:-1])[sources(Q)]
 
-    parts: Any = {k: v[kept] for k, v in vars(question).items() if isinstance(v, np.ndarray)}
-    if isinstance(question, UntilQuery):
-        return small.chances(replace(question, **parts))[wanted[kept]]
-    return small.expectations(replace(question, **parts))[wanted[kept]]
+    vectors: Any = {k: v[kept] for k, v in vars(question).items() if isinstance(v, np.ndarray)}
+    return part.answers(replace(question, **vectors))[wanted[kept]]
 
 
 def _within(graph: Matrix, start: States, steps: float) -> States:
     """The states that can be left in the first `steps` steps, or perhaps some more."""
-    if steps > 50:
+    if steps > SHORT_WINDOW:
         return reached(graph, start)
     for _ in range(int(steps) - 1):
         start = start | (start @ graph)
     return start
-
-
-def _data(small: ExactSpace, kept: NDArray, final: States, written: Mapping | None) -> Numbers:
-    P, origin = small.matrix, sources(small.matrix)
-    if written is None:
-        return small._numbers(P.data)
-    data, real = small._numbers(np.ones(P.nnz)), ~final[origin]
-    pairs = zip(kept[origin[real]].tolist(), kept[P.indices[real]].tolist(), strict=True)
-    data[real] = [written[pair] for pair in pairs]
-    return data

@@ -1,4 +1,8 @@
-"""What the graph of a chain shows, with no arithmetic: where it can go, and where it must."""
+"""Graph analysis: where a chain can go and where it must, found with no arithmetic.
+
+These are the precomputations of probabilistic model checking, known as Prob0 and Prob1 (Baier and
+Katoen, Principles of Model Checking, §10.1).
+"""
 
 from typing import TypeAlias
 
@@ -15,12 +19,21 @@ Vector: TypeAlias = NDArray[np.float64]
 
 def divided(P: Matrix, totals: Vector) -> Matrix:
     """Each row divided by its total. To multiply by 1 / total would overflow for a tiny one."""
-    return Matrix((P.data / totals[sources(P)], P.indices, P.indptr), shape=P.shape)
+    return Matrix(
+        (P.data / np.repeat(totals, np.diff(P.indptr)), P.indices, P.indptr), shape=P.shape
+    )
 
 
 def sources(P: Matrix) -> NDArray[np.intp]:
     """The state that each entry of `P.data` leaves. The one it enters is in `P.indices`."""
     return np.repeat(np.arange(P.shape[0]), np.diff(P.indptr))
+
+
+def marked(states: Indices, size: int) -> States:
+    """The mask over `size` states that is true at the given ones."""
+    mask = np.zeros(size, dtype=bool)
+    mask[states] = True
+    return mask
 
 
 def only_from(P: Matrix, states: States) -> Matrix:
@@ -38,14 +51,14 @@ def reached(graph: Matrix, start: States) -> States:
     targets = np.concatenate([graph.indices, np.flatnonzero(start)], dtype=graph.indices.dtype)
     starts = np.concatenate([graph.indptr, [len(targets)]], dtype=targets.dtype)
     wider = sparse.csr_array((np.ones(len(targets)), targets, starts), shape=(n + 1, n + 1))
-    found = np.zeros(n + 1, dtype=bool)
-    found[breadth_first_order(wider, n, return_predecessors=False)] = True
-    return found[:n]
+    return marked(breadth_first_order(wider, n, return_predecessors=False), n + 1)[:n]
 
 
 def can_reach(P: Matrix, through: States, goal: States) -> States:
     """The states with some path to `goal` that stays in `through` until then."""
-    return reached(only_from(P, through & ~goal).T.tocsr(), goal) if goal.any() else goal.copy()
+    if not goal.any():
+        return goal.copy()
+    return reached(only_from(P, through & ~goal).T.tocsr(), goal)
 
 
 def zero_and_one(P: Matrix, through: States, goal: States) -> tuple[States, States]:
@@ -54,11 +67,13 @@ def zero_and_one(P: Matrix, through: States, goal: States) -> tuple[States, Stat
     return zero, ~can_reach(P, ~goal & ~zero, zero)
 
 
-def closed_classes(P: Matrix) -> tuple[States, NDArray[np.intp]]:
-    """The states in sets that all lead to one another and to no other, and each one's set."""
-    count, part = connected_components(P, connection="strong")
-    left = part[sources(P)]
-    closed = np.ones(count, dtype=bool)
-    closed[left[left != part[P.indices]]] = False
-    inside = closed[part]
-    return inside, (np.cumsum(closed) - 1)[part[inside]]
+def bottom_components(P: Matrix) -> tuple[States, Indices]:
+    """The states in bottom strongly connected components, and the component of each of those.
+
+    The states of a bottom component all lead to one another, and to no other state.
+    """
+    count, component = connected_components(P, connection="strong")
+    left = component[sources(P)]
+    is_bottom = ~marked(left[left != component[P.indices]], count)
+    inside = is_bottom[component]
+    return inside, (np.cumsum(is_bottom) - 1)[component[inside]]

@@ -1,103 +1,232 @@
-"""Ways to solve the sparse linear equations (I − P) x = b that a chain's questions lead to."""
+"""The sparse solver, with iterative refinement, for the equations of a question with no time limit:
 
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
-from typing import Any, Protocol
+    x(s) = reward(s) + Σₜ P(s, t) x(t)   in the unknown states, while x is given in the others.
+
+A `LinearSystem` holds what depends on the graph alone, and `Equations` adds the numbers. A repair
+changes the numbers hundreds of times but never the graph, so it makes the system only once. One
+factorisation gives both the values x and, transposed, the expected visits to each state.
+
+The rows of P may hold rates in place of probabilities. Rewards and given values are 0 or more.
+"""
+
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order, connected_components
-from scipy.sparse.linalg import bicgstab, splu, spsolve_triangular
 
-from kit.threads import one_thread
+from kit.markov.solvers._fast import sparse_methods
+from kit.markov.solvers._fast.elimination_order import (
+    MAX_PATHS,
+    EliminationOrder,
+    elimination_order,
+)
+from kit.markov.solvers.graph_analysis import Indices, Matrix, States, Vector, sources
+from kit.markov.solvers.state_elimination import Numbers, StateElimination, too_much_work
 
-SMALL = 500  # states; below this, factorising is quick whatever the graph
-FILL = 60  # how many times denser than the matrix its factors may be, and still be quick
-MAX_FACTORING = 2e10  # operations, roughly; more would take minutes
-
-
-class Solver(Protocol):
-    def __call__(
-        self, b: NDArray, /, *, rough: bool = False, sizes: NDArray | None = None
-    ) -> NDArray[np.float64] | None:
-        """x, or None if it gives up. If `rough`, five digits are enough. Errors are measured
-        against each unknown's entry in `sizes`, or else against the largest unknown.
-        """
+SMALL = sparse_methods.SMALL
+UNDERFLOW = 1e-300  # an error below this is not measured, for floats lose their digits there
+FINEST, ROUGH = 1e-12, 1e-5  # relative errors for iteration: the least it can reach, and a glance
+MAX_TURNS = 42  # of refinement; each can reach answers 10¹⁰ times smaller than the last could
+MAX_STALLS = 4  # turns in a row that leave no fewer states wrong
+WELL_CONDITIONED = 3  # turns; if factors need more, neighbours' values share most of their digits
 
 
-def solvers(A: sparse.csr_array) -> Iterator[Solver]:
-    """Ways to solve A x = b, in the order worth trying.
+class LinearSystem:
+    """The equations of some `unknown` states, for any numbers on the graph of `P`.
 
-    Factors and iteration fail on opposite graphs. Iteration is slow where a chain takes long to
-    mix, and the factors of a chain that mixes quickly are nearly dense.
+    There must be such a state, and each must have a path out of them. Ask for
+    `accurate_differences` if the values of neighbouring states are to be compared.
     """
-    n = A.shape[0]
-    with suppress(RuntimeError):  # singular, as far as floats can tell
-        if n <= SMALL:
-            yield _factors(A)
-            return
-        # Parts that cannot be returned to are numbered in order, which makes A block triangular.
-        _, part = connected_components(A, connection="strong")
-        sizes = np.bincount(part)[part]
-        if sizes[A.indices].mean() <= FILL:
-            yield _in_order(A, np.argsort(part, kind="stable"))
-        elif (width := _width(A, sizes.argmax())) ** 2 <= 2 * n:  # like a line or a plane
-            yield _factors(A, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
-        else:
-            yield _iteration(A)
-            if n * width**2 <= MAX_FACTORING:
-                yield _factors(A)
+
+    def __init__(self, P: Matrix, unknown: States, *, accurate_differences: bool = False) -> None:
+        self.accurate_differences = accurate_differences
+        self.transitions = P.nnz
+        origins = sources(P)
+        # The transitions that count: where they are in P.data, and the states that they join.
+        self.entries = np.flatnonzero(unknown[origins] & (origins != P.indices))
+        self.sources = origins[self.entries]
+        self.targets = P.indices[self.entries].astype(np.intp)
+
+        # The unknown states, in the order of the equations, and the place of each in that order.
+        # All the known states share place n.
+        self.states = np.flatnonzero(unknown)
+        n = len(self.states)
+        self.place = np.full(len(unknown), n)
+        self.place[self.states] = np.arange(n)
+        layout = _layout(self.place[self.sources], self.place[self.targets], n)
+        self.methods, order, self.largest_component = sparse_methods.choose(layout)
+        if order is not None:
+            layout, before = layout[order], self.states
+            self.states = self.states[order]
+            self.place[self.states] = np.arange(n)
+            layout.indices[:] = self.place[before][layout.indices]
+            on_diagonal = layout.data > len(self.entries)
+            layout.data[on_diagonal] = 1 + len(self.entries) + np.arange(n)
+        layout.sort_indices()
+        self.layout = layout
+        self.rows = self.place[self.sources]
+
+    @cached_property
+    def columns(self) -> Indices:
+        return self.place[self.targets]
+
+    @cached_property
+    def elimination_order(self) -> EliminationOrder | None:
+        """None if the graph is too tangled for state elimination."""
+        rows, columns = self.rows, self.columns
+        if self.accurate_differences:  # every link gets a reverse, with probability 0
+            rows, columns = np.append(rows, columns), np.append(columns, rows)
+        return elimination_order(rows, columns, len(self.states))
 
 
-def _factors(A: sparse.csr_array, **options: Any) -> Solver:
-    """No pivoting, which would spoil tiny answers. A's rows serve as the columns of Aᵀ."""
-    factors = splu(A.T, diag_pivot_thresh=0, relax=1, panel_size=2, **options)
-    return lambda b, **_: factors.solve(b, "T")
+def _layout(rows: Indices, columns: Indices, n: int) -> Matrix:
+    """I − P with, in place of each coefficient, its position in [0, *transitions, *diagonal].
+
+    The 0 is there because scipy would drop an entry whose position is 0.
+    """
+    inner = np.flatnonzero(columns < n)
+    row_ends = np.bincount(rows[inner] + 1, minlength=n + 1).cumsum(dtype=np.int32)
+    transitions = Matrix((1 + inner, columns[inner].astype(np.int32), row_ends), shape=(n, n))
+    counting = np.arange(n + 1, dtype=np.int32)
+    diagonal = Matrix((1 + len(rows) + np.arange(n), counting[:-1], counting), shape=(n, n))
+    return transitions + diagonal
 
 
-def _in_order(A: sparse.csr_array, order: NDArray[np.intp]) -> Solver:
-    place, rows = _places(order), A[order]
-    permuted = sparse.csr_array((rows.data, place[rows.indices], rows.indptr), A.shape)
-    lengths, diagonal = np.diff(rows.indptr), permuted.diagonal()
-    if diagonal.all() and (permuted.indices <= np.repeat(np.arange(len(order)), lengths)).all():
-        permuted.data /= np.repeat(diagonal, lengths)  # with no loops, there is nothing to factor
-        substitute = partial(spsolve_triangular, permuted, overwrite_A=True, unit_diagonal=True)
-        return lambda b, **_: substitute(b[order] / diagonal)[place]
-    solve: Any = _factors(permuted, permc_spec="NATURAL")
-    return lambda b, **_: solve(b[order])[place]
+class Equations:
+    """A system's equations when the entries of P are `data`.
 
+    Vectors have an entry for every state of the chain. `tolerance` is the relative error that is
+    allowed in each state, however small its value.
+    """
 
-def _iteration(A: sparse.csr_array) -> Solver:
-    diagonal, lengths = A.diagonal(), np.diff(A.indptr)
-    unit = A.data / np.repeat(diagonal, lengths)
+    def __init__(self, system: LinearSystem, data: Numbers) -> None:
+        self.system = system
+        self.p = data[system.entries]
+        self._solvers: dict[sparse_methods.Method, sparse_methods.Solver] = {}
+
+    def values(self, x: Vector, reward: Vector, tolerance: float) -> Vector:
+        """`x` with its unknown states filled in. They are NaN where no method succeeds."""
+        while self.system.methods:
+            found = self.values_by_refinement(x, reward, tolerance)
+            if not np.isnan(found).any() or not self.abandon_method():
+                return found
+        return self.values_by_elimination(x, reward)
 
     @np.errstate(all="ignore")
-    def iterate(b: NDArray, /, *, rough: bool = False, sizes: Any = None) -> NDArray | None:
-        data = unit if sizes is None else unit * (sizes[A.indices] / np.repeat(sizes, lengths))
-        scaled = sparse.csr_array((data, A.indices, A.indptr), A.shape)
-        b = b / diagonal / (sizes := 1 if sizes is None else sizes)
-        largest = abs(b).max() or 1  # scipy's tests for breakdown expect numbers near 1
-        x, rtol = np.zeros(len(b)), 1e-5 if rough else 1e-12
-        with one_thread():
-            for _ in range(4):  # it can break down, most often on a sparse b, and go on from there
-                x, trouble = bicgstab(scaled, b / largest, x, rtol=rtol, maxiter=1_000)
-                if trouble >= 0:
-                    break
-        return x * largest * sizes if trouble == 0 and np.isfinite(x).all() else None
+    def visits(self, start: Vector, tolerance: float) -> Vector:
+        """How often each unknown state is expected to be visited, from the distribution `start`.
 
-    return iterate
+        These are not refined, so small ones may have few correct digits.
+        """
+        states, y = self.system.states, np.zeros(len(start))
+        while self.system.methods:
+            y[states] = self.solver(start[states], rtol=tolerance, transposed=True)
+            if np.isfinite(y).all() or not self.abandon_method():
+                return y
+        return self.visits_by_elimination(start)
+
+    @np.errstate(all="ignore")
+    def differences(self, x: Vector, reward: Vector) -> tuple[Vector, Vector]:
+        """For the solution x: x(t) − x(s) along each transition of P, and the size of the numbers
+        that this was worked out from, which sets its rounding error. Both are 0 if s is known.
+        """
+        system = self.system
+        size = x[system.sources]
+        difference = x[system.targets] - size
+        if not system.methods:
+            inner = np.flatnonzero(system.columns < len(system.states))
+            carried, carried_size = self._elimination.differences(self._gain(x, reward))
+            difference[inner], size[inner] = carried[inner], carried_size[inner]
+        differences, sizes = np.zeros((2, system.transitions))
+        differences[system.entries], sizes[system.entries] = difference, size
+        return differences, sizes
+
+    @np.errstate(all="ignore")
+    def values_by_refinement(self, x: Vector, reward: Vector, tolerance: float) -> Vector:
+        """The values by the present sparse method, and NaN where it cannot get enough digits.
+
+        The first turn solves the equations, and each later one solves for the error that is left.
+        """
+        system, states = self.system, self.system.states
+        x, reward = x.copy(), reward[states]
+        x[states] = unknowns = np.zeros(len(states))
+        fewest_wrong, stalls = len(x), 0
+        for turn in range(MAX_TURNS):
+            # As a sum of differences, the residual keeps its digits in a loop that is seldom left.
+            changes = self.p * (x[system.targets] - x[system.sources])
+            residual = reward + np.bincount(system.rows, changes, len(states))
+            rtol = ROUGH if turn == 1 else max(tolerance / 100, FINEST)
+            correction = self.solver(residual, rtol=rtol, sizes=_sizes(unknowns, turn))
+            x[states] = unknowns = unknowns + correction
+            error = np.maximum(abs(correction), abs(residual) / self._leaving)
+            right = np.isfinite(unknowns) & (error <= tolerance * unknowns + UNDERFLOW)
+            wrong = len(states) - np.count_nonzero(right)
+            stalls = 0 if wrong < fewest_wrong else stalls + 1
+            fewest_wrong = min(wrong, fewest_wrong)
+            hopeless = stalls > MAX_STALLS or not np.isfinite(correction).all()
+            if not wrong or hopeless or self._spoils_differences(turn):
+                break
+        x[states] = np.where(right, unknowns.clip(min=0), np.nan)
+        return x
+
+    @np.errstate(all="ignore")
+    def values_by_elimination(self, x: Numbers, reward: Numbers) -> Numbers:
+        """The values by state elimination, in the arithmetic of the data."""
+        found = x.copy()
+        found[self.system.states] = self._elimination.values(self._gain(x, reward))
+        return found
+
+    @np.errstate(all="ignore")
+    def visits_by_elimination(self, start: Vector) -> Vector:
+        y = np.zeros(len(start))
+        y[self.system.states] = self._elimination.visits(start[self.system.states])
+        return y
+
+    def abandon_method(self) -> bool:
+        """Move the system on to its next method, for good. False if there is none."""
+        if len(self.system.methods) == 1 and self.system.elimination_order is None:
+            return False
+        del self.system.methods[0]
+        return True
+
+    @property
+    def solver(self) -> sparse_methods.Solver:
+        """The present sparse method, for vectors over the system's `states`."""
+        method, layout = self.system.methods[0], self.system.layout
+        if method not in self._solvers:
+            coefficients = np.concatenate([[0], -self.p, self._leaving])[layout.data]
+            A = Matrix((coefficients, layout.indices, layout.indptr), shape=layout.shape)
+            self._solvers[method] = method(A)
+        return self._solvers[method]
+
+    @cached_property
+    def _elimination(self) -> StateElimination:
+        if self.system.elimination_order is None:
+            raise too_much_work(MAX_PATHS)
+        return StateElimination(self.system.elimination_order, self.p, len(self.system.states))
+
+    @cached_property
+    def _leaving(self) -> Vector:
+        """The diagonal of I − P. It is a sum, for 1 − P(s, s) would cancel when it is small."""
+        return np.bincount(self.system.rows, self.p, len(self.system.states))
+
+    def _gain(self, x: Numbers, reward: Numbers) -> Numbers:
+        """Each unknown state's reward, and what it gets from its steps to known states."""
+        system = self.system
+        gain = reward[system.states]
+        exits = system.columns == len(system.states)
+        np.add.at(gain, system.rows[exits], self.p[exits] * x[system.targets[exits]])
+        return gain
+
+    def _spoils_differences(self, turn: int) -> bool:
+        """Whether refinement is so slow that state elimination should take over."""
+        system = self.system
+        direct = system.methods[0] is not sparse_methods.iteration
+        slow = system.accurate_differences and direct and turn + 1 == WELL_CONDITIONED
+        return slow and system.elimination_order is not None
 
 
-def _width(A: sparse.csr_array, start: np.intp) -> float:
-    """How far apart neighbours usually are, with the states lined up by distance from `start`."""
-    order = breadth_first_order(A, start, return_predecessors=False)
-    place = _places(np.concatenate([order, np.setdiff1d(np.arange(A.shape[0]), order, True)]))
-    return abs(place[A.indices] - np.repeat(place, np.diff(A.indptr))).mean()
-
-
-def _places(order: NDArray[Any]) -> NDArray[np.int32]:
-    place = np.empty(len(order), np.int32)
-    place[order] = np.arange(len(order))
-    return place
+def _sizes(unknowns: Vector, turn: int) -> Vector | None:
+    """How large the unknowns are known to be. Each turn makes out ten more orders of magnitude."""
+    if turn < 2:
+        return None
+    return abs(unknowns).clip(min=abs(unknowns).max() * 10.0 ** (5 - 10 * turn) + UNDERFLOW)

@@ -1,96 +1,139 @@
-"""State elimination. It is slower than a sparse solver, but it never subtracts, so it loses no
-digits. Given fractions it is exact, and given formulas it gives a formula.
+"""State elimination (Daws, 2004), in the form of Grassmann, Taksar and Heyman (1985).
+
+It removes the states one after another, and sends each path through a state past it instead:
+
+    P(u, t) ← P(u, t) + P(u, s) · P(s, t) / (the probability of leaving s)
+
+This is slower than a sparse solver, but it never subtracts, so it loses no digits. Given fractions
+it is exact, and given rational functions it gives a rational function.
 """
 
-import heapq
-from collections import defaultdict
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from kit.errors import LimitError
+from kit.markov.solvers._fast.elimination_order import EliminationOrder
+from kit.markov.solvers.graph_analysis import Vector
 
-MAX_WORK = 2_000_000  # multiplications, where one of long fractions counts as several
+MAX_WORK = 2_000_000  # exact multiplications, where one of long numbers counts as several
+SHORT = 256  # bits; arithmetic on a longer fraction takes time in the square of its length
 
-Row = dict[int, Any]
-
-
-class Removal(NamedTuple):
-    """A state as it was when it was removed. It names only states removed later, or never."""
-
-    state: int
-    leaving: Any  # the chance of stepping to another state
-    onward: Row  # where it goes when it does
-    incoming: Row
+Numbers = NDArray[Any]  # floats, fractions or rational functions
 
 
 class StateElimination:
-    """Removes the `maybe` states one by one, sending each path through a state past it instead:
+    """Solves x(s) = gain(s) + Σₜ P(s, t) x(t) for the states 0 to n − 1, where x(n) = 0.
 
-        P(a, b) ← P(a, b) + P(a, s) · P(s, b) / (the chance of leaving s)
-
-    `data` stands for `P.data`, in whichever arithmetic is wanted. The order keeps rows short.
+    `probabilities` are those of the transitions for which `order` was found. Self-loops are left
+    out, since the probability of leaving a state is the sum of its other transitions.
     """
 
-    def __init__(self, P: sparse.csr_array, data: NDArray[Any], maybe: NDArray[np.bool_]) -> None:
-        rows: dict[int, Row] = {}
-        entering: dict[int, set[int]] = defaultdict(set)
-        for state in np.flatnonzero(maybe).tolist():
-            entries = slice(P.indptr[state], P.indptr[state + 1])
-            row = dict(zip(P.indices[entries].tolist(), data[entries].tolist(), strict=True))
-            row.pop(state, None)
-            rows[state] = row
-            for target in row:
-                entering[target].add(state)
-
-        def cost(state: int) -> int:
-            return len(entering[state]) * len(rows[state])
-
-        self.removals: list[Removal] = []
-        queue, work = sorted((cost(state), state) for state in rows), 0
-        while queue:
-            expected, state = heapq.heappop(queue)
-            if cost(state) > expected:
-                heapq.heappush(queue, (cost(state), state))
-                continue
-            if not (leaving := sum(rows[state].values())):
+    def __init__(self, order: EliminationOrder, probabilities: Numbers, n: int) -> None:
+        self.order = order
+        # Each link ends with the probability that it had when its first end was removed. If that
+        # was its source, it is the probability given that the source is left.
+        self.p = p = np.zeros(len(order.source), probabilities.dtype)
+        np.add.at(p, order.given[: len(probabilities)], probabilities)
+        self.leaving = np.zeros(n, p.dtype)
+        budget = Budget()
+        for states, outgoing, _, first, second, bypass in order.rounds:
+            owners = order.source[outgoing]
+            np.add.at(self.leaving, owners, p[outgoing])
+            if p.dtype == object and not all(self.leaving[states]):
                 raise beyond_floats()
-            work = charged(work, (cost(state) + 1) * max(map(effort, rows[state].values())))
-            onward = {target: p / leaving for target, p in rows.pop(state).items()}
-            for target in onward:
-                entering[target].remove(state)
-            incoming = {source: rows[source].pop(state) for source in entering.pop(state)}
-            for source, detour in incoming.items():
-                for target in onward.keys() - {source}:
-                    rows[source][target] = rows[source].get(target, 0) + detour * onward[target]
-                    entering[target].add(source)
-            self.removals.append(Removal(state, leaving, onward, incoming))
+            p[outgoing] /= self.leaving[owners]
+            budget.charge(p[second])
+            np.add.at(p, bypass, p[first] * p[second])
 
-    def values(self, x: NDArray[Any], earned: NDArray[Any]) -> NDArray[Any]:
-        """`x` completed so that x(s) = earned(s) + Σₜ P(s, t) x(t) in the removed states."""
-        x, gains, work = x.copy(), earned.tolist(), 0
-        for state, leaving, _, incoming in self.removals:
-            if gains[state]:
-                gains[state] /= leaving
-                for source, p in incoming.items():
-                    gains[source] += p * gains[state]
-        for state, _, onward, _ in reversed(self.removals):
-            x[state] = gains[state] + sum(p * x[target] for target, p in onward.items())
-            work = charged(work, len(onward) * effort(x[state]))
+    def values(self, gain: Numbers) -> Numbers:
+        """x, by back-substitution: each state leads only to states that were removed after it."""
+        source, target, _, rounds = self.order
+        x = self._gain_until_left(gain)
+        budget = Budget()
+        for outgoing in (it.outgoing for it in reversed(rounds)):
+            later = x[target[outgoing]]
+            budget.charge(later)
+            np.add.at(x, source[outgoing], self.p[outgoing] * later)
+        return x[:-1]
+
+    def visits(self, start: Vector) -> Vector:
+        """How often each state is expected to be visited, from the distribution `start`."""
+        source, target, _, rounds = self.order
+        y = np.append(start, 0)
+        for _, outgoing, *_ in rounds:
+            np.add.at(y, target[outgoing], self.p[outgoing] * y[source[outgoing]])
+        y[-1] = 0
+        for states, _, incoming, *_ in reversed(rounds):
+            np.add.at(y, target[incoming], self.p[incoming] * y[source[incoming]])
+            y[states] /= self.leaving[states]
+        return y[:-1]
+
+    def differences(self, gain: Vector) -> tuple[Vector, Vector]:
+        """x(t) − x(s) for each given transition, and the size of the terms that it is the sum of.
+
+        A state may be visited 10³⁰ times while its value differs from a neighbour's by 10⁻³⁰, and
+        a derivative is the product of the two. To subtract the values would lose it. So the
+        differences are substituted back instead, which needs the reverse of every link:
+
+            x(t) − x(s) = Σᵤ P(s, u) (x(t) − x(u)) − gain(s)
+        """
+        source, target, given, rounds = self.order
+        reverse = np.empty(len(source), np.intp)
+        reverse[np.lexsort((source, target))] = np.lexsort((target, source))
+        size = self._gain_until_left(gain)[source]
+        difference = -size
+        for _, outgoing, _, first, second, bypass in reversed(rounds):
+            shares = self.p[reverse[first]]
+            np.add.at(difference, second, shares * difference[bypass])
+            np.add.at(size, second, shares * size[bypass])
+            difference[reverse[outgoing]] = -difference[outgoing]
+            size[reverse[outgoing]] = size[outgoing]
+        return difference[given], size[given]
+
+    def _gain_until_left(self, gain: Numbers) -> Numbers:
+        """What is gained from each state until the chain meets one that was removed after it."""
+        source, target, _, rounds = self.order
+        x = np.append(gain, 0)
+        budget = Budget()
+        for states, _, incoming, *_ in rounds:
+            x[states] /= self.leaving[states]
+            passed_on = x[target[incoming]]
+            budget.charge(passed_on)
+            np.add.at(x, source[incoming], self.p[incoming] * passed_on)
+        x[-1] = 0
         return x
 
-    def visits(self, start: NDArray[np.float64]) -> NDArray[np.float64]:
-        """How often each removed state is expected to be visited, from the distribution `start`."""
-        arriving, y = start.copy(), np.zeros(len(start))
-        for state, _, onward, _ in self.removals:
-            for target, p in onward.items():
-                arriving[target] += arriving[state] * p
-        for state, leaving, _, incoming in reversed(self.removals):
-            y[state] = (arriving[state] + sum(y[s] * p for s, p in incoming.items())) / leaving
-        return y
+
+class Budget:
+    """A count of exact arithmetic, whose numbers can grow without limit. Floats are free."""
+
+    def __init__(self) -> None:
+        self.spent = 0
+
+    def charge(self, numbers: Numbers, times: int = 1) -> None:
+        """Count some operations on each of the numbers, or raise if that passes the limit."""
+        if numbers.dtype == object:
+            self.spent += times * sum(map(_effort, numbers))
+        if self.spent > MAX_WORK:
+            raise too_much_work(MAX_WORK)
+
+
+def _effort(value: Any) -> int:
+    """Roughly what arithmetic on a value like this costs, where a short number costs 1."""
+    if isinstance(value, Fraction):
+        return 1 + (value.denominator.bit_length() // SHORT) ** 2
+    return getattr(value, "effort", 1)
+
+
+def too_much_work(limit: int) -> LimitError:
+    return LimitError(
+        f"State elimination passed its limit of {limit:,} operations. It is needed for an "
+        "exact answer, and for a tangled chain with many loops that are almost never left. "
+        "Use a smaller model, or a shorter window."
+    )
 
 
 def beyond_floats() -> LimitError:
@@ -100,18 +143,7 @@ def beyond_floats() -> LimitError:
     )
 
 
-def charged(work: int, more: int) -> int:
-    if work + more > MAX_WORK:
-        raise LimitError(
-            f"State elimination passed its limit of {MAX_WORK:,} operations. It is needed for an "
-            "exact answer, and for a tangled chain with many loops that are almost never left. "
-            "Use a smaller model, or a shorter window."
-        )
-    return work + more
-
-
-def effort(value: Any) -> int:
-    """Roughly what arithmetic on a value like this costs, where a short number costs 1."""
-    if isinstance(value, Fraction):
-        return 1 + (value.denominator.bit_length() // 256) ** 2
-    return getattr(value, "effort", 1)
+def require_finite(x: Numbers) -> Numbers:
+    if x.dtype == float and not np.isfinite(x).all():
+        raise beyond_floats()
+    return x

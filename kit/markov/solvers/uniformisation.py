@@ -18,14 +18,16 @@ from scipy.linalg.blas import daxpy
 
 from kit import progress
 from kit.errors import LimitError
+from kit.markov.solvers.bounded_recursion import LOOK_EVERY, MAX_STEPS
 from kit.markov.solvers.graph_analysis import Matrix, States, Vector
-from kit.markov.spaces import MAX_STEPS
 from kit.threads import one_thread
 
 NEGLIGIBLE = 1e-13  # of an answer
+# Past so many standard deviations and so many ticks more, a Poisson tail weighs less than 1e-300.
+TAIL_DEVIATIONS, TAIL_TICKS = 40, 200
 
 
-class Spread(NamedTuple):
+class Transient(NamedTuple):
     """A lower bound on each state's probability, and the total by which they all fall short."""
 
     placed: Vector
@@ -36,42 +38,71 @@ class Uniformisation:
     """The step `P` and the `rate` of ticks, where only the states in `moving` are ever left."""
 
     def __init__(self, rates: Matrix, moving: States) -> None:
-        rates = sparse.diags_array(moving * 1.0) @ rates
+        rates = sparse.diags_array(moving.astype(float)) @ rates
         exits = rates.sum(axis=1)
-        self.rate, self.moving = float(exits.max()), exits > 0
+        self.rate = float(exits.max())
+        self.moving = exits > 0
         pace = self.rate or 1.0
         self.P = (rates + sparse.diags_array(pace - exits)).tocsr()
         self.P.data /= pace  # scipy would multiply by 1 / pace, which may overflow
 
-    def weights(self, time: float) -> Vector:
-        """The chance of each number of ticks. Those left out weigh less than 1e-300."""
-        if (mean := self.rate * time) > MAX_STEPS:
-            raise LimitError(
-                f"The exact answer needs {mean:.3g} steps; the limit is {MAX_STEPS:,}. "
-                "Shorten the time, or use statistical.estimate."
-            )
-        # From the likeliest number outwards, since exp(-mean) itself may be too small to hold.
-        likeliest, most = int(mean), mean + 40 * math.sqrt(mean) + 200
-        fewer = np.cumprod(np.arange(likeliest, 0, -1) / mean)[::-1]
-        weights = np.concatenate([fewer, [1], np.cumprod(mean / np.arange(likeliest + 1, most))])
-        return weights / weights.sum()
-
-    def remaining(self, weights: Vector) -> Iterable[float]:
-        """The weight of each term and all later ones, with a progress bar if the sum is long."""
-        return progress.steps(np.cumsum(weights[::-1])[::-1], self.P.nnz)
-
-    def forwards(self, x: Vector, time: float, slack: Vector | float = NEGLIGIBLE) -> Spread:
+    def forwards(self, x: Vector, time: float, slack: Vector | float = NEGLIGIBLE) -> Transient:
         """Where the distribution `x` is after `time`.
 
         The sum stops once what is unplaced is at most Σₛ slack(s) placed(s).
         """
-        weights, step, total = self.weights(time), self.P.T.tocsr(), np.zeros(len(x))
+        weights = self._poisson_weights(time)
+        step, total = self.P.T.tocsr(), np.zeros(len(x))
         with one_thread():
-            for k, left in enumerate(self.remaining(weights)):
-                if k % 16 == 0 and (unplaced := left * (x @ self.moving)) <= np.max(slack):
+            for k, left in enumerate(self._tails(weights)):
+                if k % LOOK_EVERY == 0 and (unplaced := left * (x @ self.moving)) <= np.max(slack):
                     # Whatever has come to rest is in the same place after every later tick.
                     placed = total + left * x * ~self.moving
                     if unplaced <= (slack * placed).sum():
-                        return Spread(placed, float(unplaced))
-                total, x = daxpy(x, total, a=weights[k]), step @ x  # total + weight · x
-        return Spread(total, 0.0)
+                        return Transient(placed, float(unplaced))
+                total = daxpy(x, total, a=weights[k])  # total + weight · x, in one pass
+                x = step @ x
+        return Transient(total, 0.0)
+
+    def backwards(self, x: Vector, time: float, positive: States, *, average: bool) -> Vector:
+        """The expected value of `x` after `time`, from each state: Σₖ Poisson(k; q·time) Pᵏ x.
+
+        For its `average` up to that time, each term is weighted by the probability of more than k
+        ticks. The sum stops once the answer has all its digits wherever it is to be `positive`.
+        """
+        if self.rate * time == 0:
+            return x
+        weights = self._poisson_weights(time)
+        if average:
+            weights = np.cumsum(weights[:0:-1])[::-1]
+            weights /= weights.sum()
+        total, largest = np.zeros(len(x)), x.max()
+        with one_thread():
+            for k, left in enumerate(self._tails(weights)):
+                if left < NEGLIGIBLE and k % 4 == 0:  # the end is near, so it looks more often
+                    smallest = total.min(where=positive, initial=largest)
+                    if left * largest <= NEGLIGIBLE * smallest:
+                        break
+                total = daxpy(x, total, a=weights[k])
+                x = self.P @ x
+        return total
+
+    def _poisson_weights(self, time: float) -> Vector:
+        """The probability of each number of ticks."""
+        mean = self.rate * time
+        if mean > MAX_STEPS:
+            raise LimitError(
+                f"The exact answer needs {mean:.3g} steps; the limit is {MAX_STEPS:,}. "
+                "Shorten the time, or use statistical.estimate."
+            )
+        # From the mode outwards, since exp(-mean) itself may be too small to hold.
+        mode = int(mean)
+        most = mean + TAIL_DEVIATIONS * math.sqrt(mean) + TAIL_TICKS
+        fewer = np.cumprod(np.arange(mode, 0, -1) / mean)[::-1]
+        more = np.cumprod(mean / np.arange(mode + 1, most))
+        weights = np.concatenate([fewer, [1], more])
+        return weights / weights.sum()
+
+    def _tails(self, weights: Vector) -> Iterable[float]:
+        """The weight of each term and all later ones, with a progress bar if the sum is long."""
+        return progress.steps(np.cumsum(weights[::-1])[::-1], self.P.nnz)

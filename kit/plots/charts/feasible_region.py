@@ -32,7 +32,7 @@ from kit.repair.model.feasible_region import Plane
 
 SIDE, NARROWEST = 380, 260
 CONTOUR = Pen(GREY, 1, "3 3")
-FEASIBLE, WALL = {"fill": TEAL, "opacity": 0.3}, {"fill": GREY, "opacity": 0.6}
+FEASIBLE, INVALID = {"fill": TEAL, "opacity": 0.3}, {"fill": GREY, "opacity": 0.6}
 
 
 class PlaneChart:
@@ -45,55 +45,55 @@ class PlaneChart:
         # Equal scales keep a circle of cost round, unless that would leave a sliver.
         self.size = (SIDE * self.span / self.span.max()).clip(min=NARROWEST).round()
         xs, ys = self.place(np.c_[plane.xs, plane.ys]).T
-        self._ground = [
-            tag("path", d=_area(xs, ys, plane.surpluses.min(axis=0)), **FEASIBLE),
-            *(_edge(xs, ys, surplus, TEAL) for surplus in plane.surpluses),
+        self._regions = [
+            tag("path", d=_area(xs, ys, plane.slacks.min(axis=0)), **FEASIBLE),
+            *(_edge(xs, ys, slack, TEAL) for slack in plane.slacks),
         ]
         self._keys = {"feasible": area_key(**FEASIBLE), "equal cost": stroke_key(CONTOUR)}
-        barred = _area(xs, ys, -plane.room)
-        self._ground += [
-            tag("path", d=barred, style=f"fill: {PAPER}"),
-            tag("path", d=barred, **WALL),
+        invalid = _area(xs, ys, -plane.validity)
+        self._regions += [
+            tag("path", d=invalid, style=f"fill: {PAPER}"),
+            tag("path", d=invalid, **INVALID),
         ]
-        self._keys |= {"no chain": area_key(**WALL)} if barred else {}
+        self._keys |= {"no chain": area_key(**INVALID)} if invalid else {}
 
     def place(self, points: Vector) -> Vector:
         """From the two parameters' values to the frame's own coordinates."""
         return ((points - self.low) / self.span * [1, -1] + [0, 1]) * self.size
 
-    def picture(self, setting: Vector, best: Vector | None = None) -> Picture:
-        """With a dot at `setting`, and a star at the cheapest repair, faint if off the plane."""
+    def picture(self, point: Vector, best: Vector | None = None) -> Picture:
+        """With a dot at `point`, and a star at the cheapest repair, faint if off the plane."""
         ranges, (width, height) = np.c_[self.low, self.low + self.span].tolist(), self.size
         chart = Chart(Scale(*ranges[0]), Scale(*ranges[1]), width=width, height=height)
         chart.frame(self.names[0], self.names[1], grid=False)
         chart.keys |= self._keys
-        yours = self._contour(self.cost(setting) - self._elsewhere(setting), Pen(ORANGE))
-        chart.add(tag("svg", *self._ground, *self._contours(setting), yours, **chart.box))
+        yours = self._contour(self.cost(point) - self._elsewhere(point), Pen(ORANGE))
+        chart.add(tag("svg", *self._regions, *self._contours(point), yours, **chart.box))
 
         def mark(shape: Markup, name: str, values: Vector, opacity: float = 1) -> None:
             x, y = values[self.axes]
             place = f"translate({chart.x(x):.1f} {chart.y(y):.1f})"
             chart.add(tag("g", shape, transform=place, opacity=opacity), name, shape)
 
-        mark(tag("circle", r=9, fill=ORANGE), "yours", setting)
+        mark(tag("circle", r=9, fill=ORANGE), "yours", point)
         ring = tag("circle", r=4, stroke=INK, stroke_width=2, style=f"fill: {PAPER}")
         mark(ring, "as given", self.cost.start)
         if best is not None:
-            here = np.allclose(np.delete(best, self.axes), np.delete(setting, self.axes), 1e-3)
+            here = np.allclose(np.delete(best, self.axes), np.delete(point, self.axes), 1e-3)
             mark(_star(), "cheapest", best, 1 if here else 0.35)
         handle = {"fill": "transparent", "cursor": "crosshair", "data_drag": json.dumps(ranges)}
         chart.add(tag("rect", **chart.box, stroke=GREY, **handle))
         description = "The plane of {} and {}, with the feasible region".format(*self.names)
         return figure([chart], description, chart.right + 14)
 
-    def _elsewhere(self, setting: Vector) -> float:
+    def _elsewhere(self, point: Vector) -> float:
         """What the parameters that are not drawn cost."""
-        others = setting.copy()
+        others = point.copy()
         others[self.axes] = self.cost.start[self.axes]
         return self.cost(others)
 
     def _contour(self, level: float, pen: Pen) -> Markup:
-        """The settings whose two drawn parameters cost that much."""
+        """The points whose two drawn parameters cost that much."""
         radii = (max(level, 0) / self.cost.weights[self.axes]) ** (1 / self.cost.power)
         turns = np.linspace(0, 2 * np.pi, 121)
         ring = np.c_[np.cos(turns), np.sin(turns)]
@@ -101,9 +101,9 @@ class PlaneChart:
         points = self.place(self.cost.start[self.axes] + radii * ring)
         return tag("polyline", points=places(points.tolist()), **pen.style)
 
-    def _contours(self, setting: Vector) -> Iterator[Markup]:
+    def _contours(self, point: Vector) -> Iterator[Markup]:
         """Each is labelled where it crosses the way from the chain as given to the far corner."""
-        start, paid, power = self.cost.start[self.axes], self._elsewhere(setting), self.cost.power
+        start, paid, power = self.cost.start[self.axes], self._elsewhere(point), self.cost.power
         middle = self.low + self.span / 2
         way = np.where(start < middle, self.low + self.span, self.low) - start
         furthest = float(abs(way) ** power @ self.cost.weights[self.axes]) ** (1 / power)

@@ -1,73 +1,72 @@
-"""Every quantity that a repair can bound, as one recursion, with its slope in every transition.
+"""The adjoint method: the derivative of a probability or a reward in every transition at once.
 
-    ∂ value / ∂ P(s, t) = Σ over steps (chance of being in s) · (value from t onwards)
+    ∂ value / ∂ P(s, t) = Σ over steps (probability of being in s) · (value from t onwards)
 
-So one pass backwards and one forwards give every slope, however many there are.
+So one pass backwards for the values and one forwards for the probabilities give the whole gradient.
+With no time limit, these are a solve of the chain's equations and a solve of their transpose.
 """
 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from kit.errors import LimitError
 from kit.markov import DiscreteSpace
 from kit.markov.pctl.until import UntilQuery
-from kit.markov.solvers.graph_analysis import Indices, Matrix, States, Vector, can_reach
+from kit.markov.solvers.bounded_recursion import LOOK_EVERY, Phase, backward_induction
+from kit.markov.solvers.graph_analysis import Indices, Matrix, States, Vector, can_reach, marked
+from kit.markov.solvers.linear_equations import Equations, LinearSystem
 from kit.markov.spaces import RewardQuery
-from kit.repair.model.linear import TINY, Equations, Pattern
 
 MAX_WORK = 2_000_000_000  # steps × transitions
 HISTORY = 20_000_000  # values that are kept at once
-
-
-class Stage(NamedTuple):
-    """Some steps in which a `moving` state goes on, and any other is worth `otherwise`."""
-
-    steps: int
-    moving: States
-    otherwise: Vector
+ARRAY_OVERHEAD = 20  # an empty array takes the memory of so many values
+TINY = 1e-295  # below this, floats lose their digits
+VALUE_TOLERANCE = 1e-5  # of the solver's last correction, after which the error is far smaller
+VISITS_TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
 class Recursion:
     """x(s) = reward(s) + Σₜ P(s, t) x(t), for any numbers on the graph of `P`.
 
-    It is worked backwards. First it is solved as equations in the `maybe` states, with x = `last`
-    in the others. Then it is applied once for each step of each stage.
+    Every quantity that a repair can bound has this form, and it is worked backwards in time. First
+    it is solved as equations in the `unknown` states, with x = `last` in the others. Then it is
+    applied once for each step of each phase.
     """
 
     P: Matrix
     last: Vector
-    maybe: States
+    unknown: States
     reward: Vector
-    stages: tuple[Stage, ...]
+    phases: tuple[Phase, ...] = ()
 
     def __post_init__(self) -> None:
         require_short(self.steps, self.P)
 
     @cached_property
-    def pattern(self) -> Pattern:
-        return Pattern(self.P, self.maybe, self.last)
+    def system(self) -> LinearSystem:
+        return LinearSystem(self.P, self.unknown, accurate_differences=True)
 
     @property
     def steps(self) -> int:
-        return sum(stage.steps for stage in self.stages)
+        return sum(phase.steps for phase in self.phases)
 
     @cached_property
-    def live(self) -> States:
+    def relevant(self) -> States:
         """The states whose transitions count."""
-        return np.any([self.maybe, *(stage.moving for stage in self.stages)], axis=0)
+        return np.logical_or.reduce([self.unknown, *(phase.moving for phase in self.phases)])
 
     @cached_property
-    def opposite(self) -> Self:
-        """The chance of failure, which keeps its digits where that of success is near 1."""
-        stages = tuple(it._replace(otherwise=1 - it.otherwise) for it in self.stages)
-        other = replace(self, last=(1 - self.last) * ~self.maybe, stages=stages)
-        vars(other)["pattern"] = self.pattern
+    def complement(self) -> Self:
+        """For a probability: that of failure, which keeps its digits where success is near 1."""
+        phases = tuple(it._replace(otherwise=1 - it.otherwise) for it in self.phases)
+        other = replace(self, last=np.where(self.unknown, 0, 1 - self.last), phases=phases)
+        if self.unknown.any():
+            vars(other)["system"] = self.system
         return other
 
     def copies(self, k: int) -> Self:
@@ -76,17 +75,14 @@ class Recursion:
             return self
         P, shifts = self.P, np.arange(k)[:, None]
         columns = (P.indices + shifts * P.shape[0]).ravel()
-        ends = np.r_[0, (P.indptr[1:] + shifts * P.nnz).ravel()]
+        row_ends = np.append(0, P.indptr[1:] + shifts * P.nnz)
         return type(self)(
-            sparse.csr_array((np.tile(P.data, k), columns, ends), shape=(k * P.shape[0],) * 2),
+            Matrix((np.tile(P.data, k), columns, row_ends), shape=(k * P.shape[0],) * 2),
             np.tile(self.last, k),
-            np.tile(self.maybe, k),
+            np.tile(self.unknown, k),
             np.tile(self.reward, k),
-            tuple(Stage(n, np.tile(a, k), np.tile(b, k)) for n, a, b in self.stages),
+            tuple(Phase(n, np.tile(a, k), np.tile(b, k)) for n, a, b in self.phases),
         )
-
-    def matrix(self, data: Vector) -> Matrix:
-        return sparse.csr_array((data, self.P.indices, self.P.indptr), shape=self.P.shape)
 
 
 def require_short(steps: int, P: Matrix) -> None:
@@ -97,39 +93,39 @@ def require_short(steps: int, P: Matrix) -> None:
         )
 
 
-def of_journey(journey: UntilQuery, P: Matrix, among: States | bool = True) -> Recursion:
-    """The chance of a journey, for the states that cannot get out from `among` some."""
-    nothing = np.zeros(P.shape[0])
-    stages = [Stage(int(journey.wait), journey.before & among, nothing + journey.escape)]
-    if journey.endless:
-        zero, last = journey.zero_and_one(P)
-        maybe = ~zero & ~last & among
+def of_journey(query: UntilQuery, P: Matrix, among: States | bool = True) -> Recursion:
+    """The probability of an until, from the states `among` some that the chain cannot leave."""
+    zeros = np.zeros(P.shape[0])
+    if query.endless:
+        zero, last = query.zero_and_one(P)
+        unknown = ~zero & ~last & among
     else:
-        last, maybe = journey.at_the_end(), nothing > 0
-        stages.insert(
-            0, Stage(int(journey.length), journey.through & among, journey.goal.astype(float))
-        )
-    return Recursion(P, last.astype(float), maybe, nothing, tuple(it for it in stages if it.steps))
+        last, unknown = query.at_the_end(), np.zeros(len(zeros), dtype=bool)
+    phases = (Phase(n, among & moving, zeros + otherwise) for n, moving, otherwise in query.phases)
+    return Recursion(P, last.astype(float), unknown, zeros, tuple(phases))
 
 
-def of_payoff(payoff: RewardQuery, space: DiscreteSpace, among: States) -> Recursion:
-    """An expected reward, or a long-run average that stays as it is within each closed class."""
-    P, nothing = space.matrix, np.zeros(len(among))
-    if math.isfinite(payoff.length):
-        last, reward = (payoff.earned, nothing) if payoff.kind == "I" else (nothing, payoff.earned)
-        return Recursion(P, last, nothing > 0, reward, (Stage(int(payoff.length), among, nothing),))
-    x = space.expectations(payoff)
-    maybe = among & (x < math.inf) & ~payoff.goal
-    if payoff.kind == "S":
+def reward_recursion(query: RewardQuery, space: DiscreteSpace, among: States) -> Recursion:
+    """An expected reward, or a long-run average that is fixed within each bottom component."""
+    P, zeros = space.matrix, np.zeros(len(among))
+    if math.isfinite(query.length):
+        last, reward = (query.earned, zeros) if query.kind == "I" else (zeros, query.earned)
+        phase = Phase(int(query.length), among, zeros)
+        return Recursion(P, last, np.zeros_like(among), reward, (phase,))
+    x = space.expectations(query)
+    moving = among & (x < math.inf) & ~query.goal
+    if query.kind == "S":
         inside = space.classes.inside
-        return Recursion(P, x * inside, maybe & ~inside, nothing, ())
-    return Recursion(
-        P, nothing, can_reach(P, maybe, maybe & (payoff.earned > 0)), payoff.earned, ()
-    )
+        return Recursion(P, np.where(inside, x, 0), moving & ~inside, zeros)
+    return Recursion(P, zeros, can_reach(P, moving, moving & (query.earned > 0)), query.earned)
 
 
 class Solution:
-    """The value `x` from every state when P holds `data`, and the slopes in some transitions."""
+    """The value `x` from every state when P holds `data`, and its derivatives in some transitions.
+
+    Those are given as `pairs` of sources and targets. If they are all in the graph, give their
+    `entries` in the data too, which makes the derivatives more accurate.
+    """
 
     def __init__(
         self,
@@ -138,52 +134,65 @@ class Solution:
         pairs: tuple[Indices, Indices],
         entries: Indices | None = None,
     ) -> None:
-        """The transitions are `pairs`. Their `entries` in the data give more accurate slopes."""
-        self.recursion, (self.sources, self.targets) = recursion, pairs
+        self.recursion, self.entries = recursion, entries
+        self.sources, self.targets = pairs
         x = recursion.last
-        if recursion.maybe.any():
-            self._equations = Equations(recursion.pattern, data)
-            x, rises, _ = self._equations.values(x, recursion.reward, tolerance=1e-5)
-            self._rises = x[self.targets] - x[self.sources] if entries is None else rises[entries]
-        # The slopes need x at every step. Where that is too much to keep, the steps are cut into
-        # stretches, and each is worked out again from its start when it is wanted.
-        self._stretches: list[tuple[Stage, Vector, list[Vector] | None]] = []
-        if recursion.stages:
-            self._P = recursion.matrix(data)
+        if recursion.unknown.any():
+            self._equations = Equations(recursion.system, data)
+            x = self._solved = self._equations.values(x, recursion.reward, VALUE_TOLERANCE)
+        # The derivatives need x at every step. Where that is too much to keep, only checkpoints are
+        # kept, and the steps after each are worked out again when they are wanted.
+        self._checkpoints: list[tuple[Phase, Vector, list[Vector] | None]] = []
+        if recursion.phases:
+            P = recursion.P
+            self._P = Matrix((data, P.indices, P.indptr), shape=P.shape)
             self._entered, self._which = np.unique(self.targets, return_inverse=True)
-            longest = HISTORY // (len(self._entered) + 20) + 1
-        for stage in recursion.stages:
-            for done in range(0, stage.steps, longest):
-                stretch, first = stage._replace(steps=min(longest, stage.steps - done)), x
-                x, history = self._step_back(stretch, first)
-                self._stretches.append(
-                    (stretch, first, history if recursion.steps <= longest else None)
-                )
+            longest = HISTORY // (len(self._entered) + ARRAY_OVERHEAD) + 1
+        for phase in recursion.phases:
+            for done in range(0, phase.steps, longest):
+                part, checkpoint = phase._replace(steps=min(longest, phase.steps - done)), x
+                x, history = self._backwards(part, checkpoint)
+                kept = history if recursion.steps <= longest else None
+                self._checkpoints.append((part, checkpoint, kept))
         self.x = x
 
+    @np.errstate(all="ignore")
     def slopes(self, start: int) -> Vector:
-        """They hold for changes that keep each row's sum: a row's slopes may all be shifted."""
-        here, slopes = np.eye(1, len(self.x), start)[0], np.zeros(len(self.sources))
-        for stretch, first, history in reversed(self._stretches):
+        """The derivatives of x(start). They hold for changes that keep each row's sum, so the
+        same amount may be added to all those of one row.
+        """
+        here = marked(np.array([start]), len(self.x)).astype(float)
+        slopes = np.zeros(len(self.sources))
+        for phase, checkpoint, kept in reversed(self._checkpoints):
             forwards = self._P.T
-            for step, later in enumerate(reversed(history or self._step_back(stretch, first)[1])):
-                here *= stretch.moving
-                there = here[self.sources]
-                slopes += there * later[self._which]
-                here, before = forwards @ here, here
-                if step % 16 == 0 and np.r_[there, abs(here - before)].max() < TINY:
-                    break  # all has come to rest, away from the transitions
-        if self.recursion.maybe.any():
-            with np.errstate(all="ignore"):
-                slopes += self._equations.visits(here)[self.sources] * self._rises
+            for step, later in enumerate(reversed(kept or self._backwards(phase, checkpoint)[1])):
+                before = here * phase.moving
+                at_sources = before[self.sources]
+                slopes += at_sources * later[self._which]
+                here = forwards @ before
+                if (
+                    step % LOOK_EVERY == 0
+                    and np.append(at_sources, abs(here - before)).max() < TINY
+                ):
+                    break  # the chain has come to rest, away from the transitions
+        if self.recursion.unknown.any():
+            visits = self._equations.visits(here, VISITS_TOLERANCE)
+            slopes += visits[self.sources] * self._differences
         return np.nan_to_num(slopes, posinf=0, neginf=0)
 
-    def _step_back(self, stage: Stage, x: Vector) -> tuple[Vector, list[Vector]]:
+    @cached_property
+    def _differences(self) -> Vector:
+        if self.entries is None:
+            return self._solved[self.targets] - self._solved[self.sources]
+        return self._equations.differences(self._solved, self.recursion.reward)[0][self.entries]
+
+    def _backwards(self, phase: Phase, x: Vector) -> tuple[Vector, list[Vector]]:
+        """The values before a phase, and those of the entered states after each of its steps."""
         history = []
-        for step in range(stage.steps):
-            history.append(x[self._entered])
-            ahead = self.recursion.reward + self._P @ x
-            x, later = np.where(stage.moving, ahead, stage.otherwise), x
-            if step % 16 == 0 and (x == later).all():
-                break  # no further step can change it
-        return x, history + history[-1:] * (stage.steps - len(history))
+
+        def step(later: Vector) -> Vector:
+            history.append(later[self._entered])
+            return self.recursion.reward + self._P @ later
+
+        x = backward_induction(step, x, phase)
+        return x, history + history[-1:] * (phase.steps - len(history))  # it may have stopped early

@@ -1,7 +1,7 @@
-"""How far inside a bound a setting of the dials is. That surplus is what the searches follow.
+"""A bound such as `P>0.8 [F "done"]`, as the constraint slack(variables) ≥ 0 of a repair.
 
-Most bounds are on one measure. A long-run average is what a round trip earns divided by its
-length, so in logarithms its surplus is the sum of those of two measures.
+For most bounds that is the slack of one recursion. A long-run average is the reward of a
+regeneration cycle divided by its length, so in logarithms its slack is the sum of two terms.
 """
 
 import math
@@ -11,115 +11,140 @@ import numpy as np
 
 from kit.errors import FormulaError
 from kit.markov.pctl.until import UntilQuery
-from kit.markov.solvers.graph_analysis import Indices, States, Vector, can_reach, reached
+from kit.markov.solvers.bounded_recursion import Phase
+from kit.markov.solvers.graph_analysis import Indices, States, Vector, can_reach, marked, reached
 from kit.markov.spaces import RewardQuery
-from kit.repair.model.adjoint_gradient import Recursion, Stage, of_journey, of_payoff
-from kit.repair.model.infeasibility.parameter_lifting import ParameterLifting, best_case
-from kit.repair.model.measure import Measure
+from kit.repair.model.adjoint_gradient import Recursion, of_journey, reward_recursion
+from kit.repair.model.infeasibility.parameter_lifting import BestCase, lift
+from kit.repair.model.slack import Slack
 from kit.repair.model.variables import RepairVariables
 from kit.repair.requirement import Requirement
 
 BATCH = 100_000  # transitions that are worked on at once, in copies of a small chain
+LONG_WINDOW = 1_000  # steps; a window so long halves the batch
+
+# Work is counted and not timed, so that the answer does not depend on the machine. The unit is a
+# pass over the transitions, and the sizes are those seen on an ordinary processor.
+PASS_SECONDS, TRANSITION_SECONDS = 4e-5, 2e-8
+SETUP_PASSES, SOLVE_PASSES, TANGLED_SOLVE_PASSES = 20, 100, 400
+TANGLED = 200  # states that all lead to one another
 
 
 class Constraint:
-    """One requirement, as the dials bear on it.
+    """One requirement, as the variables bear on it.
 
-    `swayed` marks the initial states from which they do. Only those count in the surplus.
+    `affected` marks the initial states from which they do. Only those count in the slack.
     """
 
-    def __init__(self, dials: RepairVariables, need: Requirement) -> None:
-        self.dials, self.need = dials, need
-        space, about, P = need.space, need.about, dials.P
-        free, first = (
-            np.bincount(s, minlength=P.shape[0]) > 0 for s in (dials.pairs[0], space.initials)
-        )
-        met = reached(P, first)
-        if isinstance(about, RewardQuery) and about.kind == "S" and self._stirs_a_class(free & met):
-            self.swayed = np.ones(len(space.initials), dtype=bool)
-            self.measures = self._round_trips(about.earned, met)
+    def __init__(self, variables: RepairVariables, requirement: Requirement) -> None:
+        self.variables, self.requirement = variables, requirement
+        space, P = requirement.space, variables.P
+        reachable = reached(P, marked(space.initials, P.shape[0]))
+        if self._changes_a_steady_state(variables.adjustable & reachable):
+            self.affected = np.ones(len(space.initials), dtype=bool)
+            self.terms = self._cycle_terms(reachable)
         else:
-            if isinstance(about, UntilQuery):
-                recursion = of_journey(about, P, met)
-            else:
-                recursion = of_payoff(about, space, met)
-            self.swayed = can_reach(P, recursion.live, free & recursion.live)[space.initials]
-            if isinstance(about, UntilQuery) and recursion.stages:  # a window may be too short
-                self.swayed &= ~np.logical_or(*space.certainties(need.journey))[space.initials]
-            starts = space.initials[self.swayed] if self.swayed.any() else space.initials
-            measure = Measure(
-                dials,
-                recursion,
-                starts,
-                direction=need.direction,
-                threshold=need.bound.threshold,
-                is_chance=need.is_chance,
-            )
-            self.measures = [measure]
-        recursion, self.starts = self.measures[0].recursion, self.measures[0].starts
-        self.live, self.steps = recursion.live, recursion.steps
-        self.batch = max(1, int(BATCH / P.nnz / (1 + self.steps / 1000)))
+            self.affected, term = self._single_term(reachable)
+            self.terms = [term]
+        self.recursion, self.starts = self.terms[0].recursion, self.terms[0].starts
+        self.batch = max(1, int(BATCH / P.nnz / (1 + self.recursion.steps / LONG_WINDOW)))
 
     def work(self, boxes: int = 1) -> float:
-        """Roughly the seconds that the best cases of some boxes take."""
-        it = self.measures[0].recursion
-        passes = 20 + it.steps + (it.maybe.any() and (400 if it.pattern.tangled else 100))
-        return passes * len(self.measures) * (4e-5 + 2e-8 * boxes * self.dials.P.nnz)
+        """Roughly the seconds that parameter lifting takes over some boxes."""
+        passes = SETUP_PASSES + self.recursion.steps
+        if self.recursion.unknown.any():
+            tangled = self.recursion.system.largest_component > TANGLED
+            passes += TANGLED_SOLVE_PASSES if tangled else SOLVE_PASSES
+        each = PASS_SECONDS + TRANSITION_SECONDS * boxes * self.variables.P.nnz
+        return passes * len(self.terms) * each
 
-    def __call__(self, setting: Vector, watched: Indices) -> tuple[Vector, Vector]:
-        """The surplus from each start, and its gradient from the `watched` ones among them."""
-        surpluses, gradients = zip(*(it(setting, watched) for it in self.measures), strict=True)
-        return np.sum(surpluses, axis=0), np.sum(gradients, axis=0)
+    def with_gradient(self, point: Vector, active: Indices) -> tuple[Vector, Vector]:
+        """The slack from each start, and its gradient from the `active` ones among them."""
+        slacks, gradients = zip(
+            *(it.with_gradient(point, active) for it in self.terms), strict=True
+        )
+        return np.sum(slacks, axis=0), np.sum(gradients, axis=0)
 
-    def survey(self, settings: Vector) -> Vector:
-        """The least surplus from any start, at many settings. It is −∞ where there is no chain."""
-        found = np.full(len(settings), -np.inf)
-        for first in range(0, len(settings), self.batch):
-            rows = first + np.arange(len(settings[first : first + self.batch]))
-            if len(rows := rows[(self.dials.probabilities(settings[rows]) > 0).all(axis=1)]):
-                found[rows] = sum(measure.survey(settings[rows]) for measure in self.measures)
+    def least_slack(self, points: Vector) -> Vector:
+        """The least slack from any start, at many points. It is −∞ where there is no chain."""
+        found = np.full(len(points), -np.inf)
+        for first in range(0, len(points), self.batch):
+            probabilities = self.variables.probabilities(points[first : first + self.batch])
+            valid = first + np.flatnonzero((probabilities > 0).all(axis=1))
+            if len(valid):
+                found[valid] = sum(term.least(points[valid]) for term in self.terms)
         return found
 
-    def best_case(self, low: Vector, high: Vector, *, hasty: bool = False) -> ParameterLifting:
-        hasty &= not self.steps
-        top, *bottom = (best_case(measure, low, high, hasty=hasty) for measure in self.measures)
-        if not bottom:
-            return top
+    def best_case(self, low: Vector, high: Vector, *, stop_if_met: bool = False) -> BestCase:
+        """What parameter lifting shows of each box. See `parameter_lifting.lift`."""
+        stop_if_met = stop_if_met and not self.recursion.steps
+        cases = [lift(term, low, high, stop_if_met=stop_if_met) for term in self.terms]
+        if len(cases) == 1:
+            return cases[0]
+        reward, rest = cases
+        length = reward.value + rest.value if self.requirement.is_chance else rest.value
         with np.errstate(all="ignore"):
-            value = top.value / (bottom[0].value + top.value * self.need.is_chance)
-        return ParameterLifting(value, top.surplus + bottom[0].surplus, top.choice)
+            return BestCase(reward.value / length, reward.slack + rest.slack, reward.choice)
 
-    def _stirs_a_class(self, free: States) -> bool:
-        """Whether a dial is in a closed class whose states do not all earn the same."""
-        classes, about = self.need.space.classes, self.need.about
-        assert isinstance(about, RewardQuery)
-        usual = about.earned[classes.homes][classes.number]
-        unusual = classes.inside.copy()
-        unusual[classes.inside] = about.earned[classes.inside] != usual
-        return bool((free & classes.holding(unusual)).any())
-
-    def _round_trips(self, earned: Vector, met: States) -> list[Measure]:
-        need, classes = self.need, self.need.space.classes
-        homes, away, b = classes.homes[met[classes.homes]], classes.away & met, need.bound.threshold
-        if len(homes) > 1:
-            raise FormulaError(
-                f"`{need.bound}` cannot be repaired: the chain can end up in {len(homes):,} closed "
-                "classes, and the repair would change the inside of one. Start it in that class, "
-                "or adjust only the transitions that lead to the classes."
-            )
-        nothing = np.zeros(len(met))
-        trip = partial(
-            Recursion,
-            self.dials.P,
-            nothing,
-            away,
-            stages=(Stage(1, classes.inside & met, nothing),),
+    def _single_term(self, reachable: States) -> tuple[States, Slack]:
+        requirement, P = self.requirement, self.variables.P
+        space, query = requirement.space, requirement.about
+        if isinstance(query, UntilQuery):
+            recursion = of_journey(query, P, reachable)
+        else:
+            recursion = reward_recursion(query, space, reachable)
+        affected = can_reach(P, recursion.relevant, self.variables.adjustable & recursion.relevant)
+        if isinstance(query, UntilQuery) and recursion.phases:  # its window may be too short
+            zero, one = space.certainties(query)
+            affected &= ~zero & ~one
+        affected = affected[space.initials]
+        return affected, Slack(
+            self.variables,
+            recursion,
+            space.initials[affected] if affected.any() else space.initials,
+            direction=requirement.direction,
+            threshold=requirement.bound.threshold,
+            is_probability=requirement.is_chance,
         )
-        measure = partial(Measure, self.dials, starts=homes, is_chance=False)
-        odds = b / (1 - b) if b < 1 else math.inf
+
+    def _changes_a_steady_state(self, adjustable: States) -> bool:
+        """Whether this is a long-run average, with an adjustable state in a bottom component whose
+        states do not all have the same reward.
+        """
+        query = self.requirement.about
+        if not isinstance(query, RewardQuery) or query.kind != "S":
+            return False
+        bottom = self.requirement.space.classes
+        usual = query.earned[bottom.regeneration_states][bottom.component]
+        unusual = bottom.inside.copy()
+        unusual[bottom.inside] = query.earned[bottom.inside] != usual
+        return bool((adjustable & bottom.containing(unusual)).any())
+
+    def _cycle_terms(self, reachable: States) -> list[Slack]:
+        """The terms for a cycle's reward and its length. For the odds of a share of the time, they
+        are for the steps that count and the steps that do not.
+        """
+        requirement, bottom = self.requirement, self.requirement.space.classes
+        starts = bottom.regeneration_states[reachable[bottom.regeneration_states]]
+        if len(starts) > 1:
+            raise FormulaError(
+                f"`{requirement.bound}` cannot be repaired: the chain can end up in "
+                f"{len(starts):,} closed classes, and the repair would change the inside of one. "
+                "Start it in that class, or adjust only the transitions that lead to the classes."
+            )
+        assert isinstance(requirement.about, RewardQuery)
+        reward, threshold = requirement.about.earned, requirement.bound.threshold
+        rest = np.ones(len(reward))
+        if requirement.is_chance:
+            rest -= reward
+            threshold = threshold / (1 - threshold) if threshold < 1 else math.inf
+        zeros = np.zeros(len(reward))
+        first_step = Phase(1, bottom.inside & reachable, zeros)
+        cycle = partial(
+            Recursion, self.variables.P, zeros, bottom.mid_cycle & reachable, phases=(first_step,)
+        )
+        term = partial(Slack, self.variables, starts=starts, is_probability=False)
         return [
-            measure(
-                trip(earned), direction=need.direction, threshold=odds if need.is_chance else b
-            ),
-            measure(trip(1 - earned * need.is_chance), direction=-need.direction, threshold=1),
+            term(cycle(reward), direction=requirement.direction, threshold=threshold),
+            term(cycle(rest), direction=-requirement.direction, threshold=1),
         ]

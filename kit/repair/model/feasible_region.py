@@ -1,4 +1,6 @@
-"""The plane of two parameters: where it holds a chain at all, and where each bound holds."""
+"""The feasible region in the plane of two parameters, on a grid: where the validity constraints
+hold, so that there is a chain at all, and where each bound holds.
+"""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +13,11 @@ from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.model.constraint import Constraint
 from kit.repair.model.parameters import Parameters
 
-FINEST, COARSEST, WORK = 49, 7, 1_000_000  # points along a side, and transitions in all
+FINEST, COARSEST = 49, 7  # points along a side
+WORK = 1_000_000  # transitions over all the points, for a picture that keeps up with a slider
+STEPS_PER_SOLVE = 20  # so many steps of a window take about as long as a solve
+INSET = 1e-7  # of a side; on the very edge, a transition vanishes
+SLACK_DRAWN = 50  # slacks are cut to this size, so that a boundary can be interpolated
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,33 +26,37 @@ class Plane:
 
     xs: Vector
     ys: Vector
-    room: Vector  # the least probability of any adjustable transition: above 0 for a chain
-    surpluses: Vector  # a grid for each bound: above 0 where it holds
+    validity: Vector  # the least probability of any adjustable transition: above 0 for a chain
+    slacks: Vector  # a grid for each bound: above 0 where it holds
 
 
-def survey(
-    dials: Parameters,
-    gauges: Sequence[Constraint],
-    setting: Vector,
+def on_grid(
+    variables: Parameters,
+    constraints: Sequence[Constraint],
+    point: Vector,
     axes: Sequence[int],
     view: Vector,
 ) -> Plane:
-    """The two dials in `axes` range over the rows (low, high) of `view`. The rest stay as set."""
-    work = sum(dials.P.nnz * (1 + gauge.steps / 20) for gauge in gauges)
-    side = min(max(math.isqrt(int(WORK / work)), COARSEST), FINEST)
-    shares = np.linspace(1e-7, 1 - 1e-7, side)  # on the very edge, a transition vanishes
+    """The two `axes` range over the rows (low, high) of `view`, and the rest stay at `point`."""
+    solves = sum(1 + constraint.recursion.steps / STEPS_PER_SOLVE for constraint in constraints)
+    side = min(max(math.isqrt(int(WORK / variables.P.nnz / solves)), COARSEST), FINEST)
+    shares = np.linspace(INSET, 1 - INSET, side)
     xs, ys = (low + shares * (high - low) for low, high in view)
-    settings = np.tile(setting, (side * side, 1))
-    settings[:, axes] = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
-    room = np.nan_to_num(dials.walls(settings), nan=-1).clip(-1, 1).min(axis=1).reshape(side, side)
-    surpluses = np.array([_surpluses(gauge, settings).reshape(side, side) for gauge in gauges])
-    # Where there is no chain, borrow from the nearest one, so that boundaries run up to the wall.
-    rows, columns = distance_transform_edt(room <= 0, return_distances=False, return_indices=True)
-    return Plane(xs, ys, room, surpluses[:, rows, columns].clip(-50, 50))
+    points = np.tile(point, (side * side, 1))
+    points[:, axes] = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+    validity = np.nan_to_num(variables.validity(points), nan=-1).clip(-1, 1)
+    validity = validity.min(axis=1).reshape(side, side)
+    slacks = np.array([_slacks(it, points).reshape(side, side) for it in constraints])
+    # Where there is no chain, borrow from the nearest one, so that boundaries run right up to it.
+    rows, columns = distance_transform_edt(
+        validity <= 0, return_distances=False, return_indices=True
+    )
+    return Plane(xs, ys, validity, slacks[:, rows, columns].clip(-SLACK_DRAWN, SLACK_DRAWN))
 
 
-def _surpluses(gauge: Constraint, settings: Vector) -> Vector:
-    need, met = gauge.need, gauge.need.on(gauge.need.space).verdicts.astype(bool)
-    if need.bound.on_the_graph or not gauge.swayed.any() or not (met | gauge.swayed).all():
-        return np.full(len(settings), 1.0 if met.all() else -1.0)
-    return gauge.survey(settings)
+def _slacks(constraint: Constraint, points: Vector) -> Vector:
+    requirement, affected = constraint.requirement, constraint.affected
+    met = requirement.on(requirement.space).verdicts.astype(bool)
+    if requirement.bound.on_the_graph or not affected.any() or not (met | affected).all():
+        return np.full(len(points), 1.0 if met.all() else -1.0)  # no parameter can change it
+    return constraint.least_slack(points)

@@ -1,6 +1,13 @@
 """Model repair: the cheapest change to a chain's probabilities that makes some bounds hold.
 
-No transition appears or vanishes, and every row still sums to 1.
+The problem is that of Bartocci, Grosu, Katsaros, Ramakrishnan and Smolka, Model Repair for
+Probabilistic Systems (2011):
+
+    minimise cost(v)   such that   the chain P(v) meets every bound,
+
+where no transition appears or vanishes, and every row still sums to 1. The paper gives its
+optimiser a rational function of v. Here the bound and its gradient are worked out numerically at
+each point, so the chain may be large.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +15,6 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from kit import arguments
 from kit.cost import POWERS, Cost, CostKind
@@ -19,8 +25,8 @@ from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.bound_tightening import with_confidence
 from kit.repair.model.adjoint_gradient import require_short
 from kit.repair.model.constraint import Constraint
-from kit.repair.model.infeasibility.branch_and_bound import branch
-from kit.repair.model.infeasibility.parameter_lifting import ParameterLifting
+from kit.repair.model.infeasibility.branch_and_bound import branch_and_bound
+from kit.repair.model.infeasibility.parameter_lifting import BestCase
 from kit.repair.model.infeasibility.scalarisation import conflict
 from kit.repair.model.optimisers.multistart import FEW, MultiStart, nearest_allowed
 from kit.repair.model.parameters import NO_CHAIN, Parameters
@@ -28,8 +34,14 @@ from kit.repair.model.result import ModelRepair
 from kit.repair.model.variables import RepairVariables, Transitions
 from kit.repair.outcomes import Outcome
 from kit.repair.requirement import Answer, Requirement, Status
+from kit.threads import one_thread
 
-EFFORT = 3.0  # about the seconds that branch and bound may take
+# Effort is counted as in `Constraint.work`, in about seconds.
+EFFORT, SHORT_EFFORT = 3.0, 1.0  # for branch and bound
+SLOW_LIFT = 0.5  # parameter lifting that takes longer stops as soon as it cannot be a proof
+QUICK_LIFT = 0.1  # with many variables, a limit is refined only if lifting is quicker than this
+REFINING_LIFTS = 6  # a limit that is refined at all is given the effort for so many more
+SAME_LIMIT = 1e-13  # a best case this near to a threshold of 0 or 1 is that threshold
 
 
 def repair_model(
@@ -42,17 +54,30 @@ def repair_model(
     weights: Mapping[Any, float] | None = None,
     confidence: float | None = None,
 ) -> ModelRepair:
-    """Find the least change that makes a bound such as `P>0.8 [F "done"]` hold, or a list of them.
+    """Find the cheapest change to a chain's probabilities that makes some bounds hold.
 
-    The dials are the chain's parameters or, if they are given, the `controllable` transitions.
-    `bounds` keeps a dial's new value within (low, high), and moves one that starts outside. The
-    `cost` is the sum of the "squared" or the "absolute" changes, each times its dial's entry in
-    `weights`, or 1. If the chain was learned from traces, a `confidence` such as 0.95 asks that the
-    whole confidence interval meet the bound, and not only the probability.
+    The variables of the repair are the chain's parameters or, if they are given, the `controllable`
+    transitions. The model checker confirms any repair that is returned, and "infeasible" is always
+    proved. The search is local, so a cheaper repair may exist.
 
-    The result has a `status`, and the new `chain` with its `parameters` and `cost`. The model
-    checker confirms whatever is returned, and "infeasible" is always proved. A learned chain that
-    passes on too few traces to tell is returned as it is, with the status "unknown".
+    Args:
+        chain: The Markov chain, in discrete time. It is not changed.
+        formula: A bound such as `P>0.8 [F "done"]`, several joined by `&`, or a list of them. Each
+            must hold in every initial state.
+        controllable: The transitions that may change, as (source, target) pairs. List at least two
+            from each state that has any. By default the chain's parameters change instead.
+        bounds: The range (low, high) of a variable's new value, by its name or its pair. A variable
+            that starts outside its range is moved inside. By default any valid value is allowed.
+        cost: "squared" for the sum of the squared changes, which spreads the work, or "absolute"
+            for the sum of their sizes, which tends to change few variables.
+        weights: What a variable's term in the cost is multiplied by. The default is 1.
+        confidence: For a chain learned from traces, a level such as 0.95 at which the whole
+            confidence interval must meet each bound. By default only the probability must.
+
+    Returns:
+        A `ModelRepair`, with its `status`, and the new `chain` with its `parameters` and `cost`. A
+        learned chain that passes on too few traces to tell is returned as it is, with the status
+        "unknown".
 
     >>> coin = MarkovChain.from_matrix([[0.5, 0.5], [0, 1]], initial=0, labels={"done": [1]})
     >>> fix = repair_model(coin, 'P>0.6 [X "done"]', controllable=[(0, 0), (0, 1)])
@@ -60,157 +85,166 @@ def repair_model(
     ('repaired', 0.1)
     """
     arguments.instance(chain, MarkovChain, "a Markov chain in discrete time")
-    needs = Requirement.read_all(formula, chain.space)
-    require_short(max(need.steps for need in needs), chain.space.matrix)  # even checking is slow
+    requirements = Requirement.read_all(formula, chain.space)
+    require_short(max(it.steps for it in requirements), chain.space.matrix)  # even checking is slow
     arguments.choice(cost, "cost", POWERS)
     has_options = controllable is not None or any_options(bounds, weights)
 
-    def cheapest(aims: Sequence[Requirement]) -> ModelRepair:
-        answers = [aim.on(chain.space) for aim in aims]
-        holds = all(answer.holds for answer in answers)
+    def cheapest(targets: Sequence[Requirement]) -> ModelRepair:
+        answers = {target: target.on(chain.space) for target in targets}
+        holds = all(answer.holds for answer in answers.values())
         if has_options or not holds:
-            dials = (
+            variables = (
                 Parameters(chain, bounds)
                 if controllable is None
                 else Transitions(chain, controllable, bounds)
             )
-            price = Cost.read(dials.names, dials.start, cost, weights)
-            if not (holds and dials.start_allowed):
-                # The products are small, and threads stall on a busy core.
-                with threadpool_limits(1, "blas"):
-                    return _Job(dials, price, answers).run()
-        return ModelRepair("satisfied", tuple(Outcome.of(it, it) for it in answers), chain, 0.0)
+            objective = Cost.read(variables.names, variables.start, cost, weights)
+            if not (holds and variables.start_allowed):
+                with one_thread():
+                    return _RepairProblem(variables, objective, answers).solve()
+        outcomes = tuple(Outcome.of(answer, answer) for answer in answers.values())
+        return ModelRepair("satisfied", outcomes, chain, 0.0)
 
     if confidence is None:
-        return cheapest(needs).unless_unproven()
+        return cheapest(requirements).unless_unproven()
     confidence = arguments.level(confidence, "confidence")
     if chain.sample is None:
         raise ArgumentError(
             "confidence is for a chain that dtmc.learn made from traces. This one's probabilities "
             "are taken as exact, so leave it out."
         )
-    outcomes = tuple(Outcome.of(need.on(chain.space)) for need in needs)
-    sure = with_confidence(cheapest, needs, confidence)
-    return sure or ModelRepair("unknown", outcomes, confidence=confidence)
+    outcomes = tuple(Outcome.of(it.on(chain.space)) for it in requirements)
+    confident = with_confidence(cheapest, requirements, confidence)
+    return confident or ModelRepair("unknown", outcomes, confidence=confidence)
 
 
 def any_options(bounds: Any, weights: Any) -> bool:
+    """Whether the user gave any `bounds` or `weights`."""
     limits = arguments.mapping(bounds, "bounds", '{"p": (0, 0.4)}')
     return bool(limits or arguments.mapping(weights, "weights", '{"p": 4}'))
 
 
-class _Job:
-    """Try for a quick proof, search, try harder for a proof, and have the result confirmed."""
+class _RepairProblem:
+    """Try for a quick proof, search, try harder for a proof, and have the result confirmed.
 
-    def __init__(self, dials: RepairVariables, cost: Cost, answers: Sequence[Answer]) -> None:
-        self.dials, self.cost = dials, cost
-        self.answers = {answer.need: answer for answer in answers}
-        self.everything = dials.low[None], dials.high[None]
+    `answers` has the model checker's answer to each requirement on the chain as given.
+    """
 
-    def run(self) -> ModelRepair:
-        gauges, hints = [], []
-        for need, answer in self.answers.items():
-            if need.bound.on_the_graph and answer.holds:  # a repair keeps the graph
+    def __init__(
+        self, variables: RepairVariables, cost: Cost, answers: Mapping[Requirement, Answer]
+    ) -> None:
+        self.variables, self.cost, self.answers = variables, cost, answers
+        self.whole_box = variables.low[None], variables.high[None]
+        self.few = len(variables) <= FEW
+
+    def solve(self) -> ModelRepair:
+        constraints, hints = [], []
+        for requirement, answer in self.answers.items():
+            if requirement.bound.on_the_graph and answer.holds:  # a repair keeps the graph
                 continue
-            gauge = Constraint(self.dials, need)
-            stuck = ~gauge.swayed & np.equal(answer.verdicts, False)
-            if stuck.any():
-                worst = min if need.direction > 0 else max
-                return self._failed(need, worst(answer.values[stuck]))
-            if need.bound.on_the_graph:
-                return self._failed(need, self._limit(gauge))
-            if gauge.swayed.any():
-                gauges.append(gauge)
-            if gauge.swayed.any() and self._in_doubt(need):
-                # This is far quicker than a vain search.
-                case = gauge.best_case(*self.everything, hasty=gauge.work() > 0.5)
-                if case.surplus[0] < 0:
-                    return self._failed(need, self._limit(gauge, case))
-                if isinstance(self.dials, Transitions):
+            constraint = Constraint(self.variables, requirement)
+            beyond_help = ~constraint.affected & np.equal(answer.verdicts, False)
+            if beyond_help.any():
+                worst = min if requirement.direction > 0 else max
+                return self._failed(requirement, worst(answer.values[beyond_help]))
+            if requirement.bound.on_the_graph:
+                return self._failed(requirement, self._limit(constraint))
+            if not constraint.affected.any():
+                continue
+            constraints.append(constraint)
+            if self._in_doubt(requirement):  # lifting is far quicker than a search in vain
+                slow = constraint.work() > SLOW_LIFT
+                case = constraint.best_case(*self.whole_box, stop_if_met=slow)
+                if case.slack[0] < 0:
+                    return self._failed(requirement, self._limit(constraint, case))
+                if isinstance(self.variables, Transitions):
                     hints.append(case.choice[0])
         if any(one.contradicts(other) for one, other in permutations(self.answers, 2)):
             return self._failed()
-        if gauges:
-            return self._searched(gauges, hints)
-        fix = self._confirmed(nearest_allowed(self.dials, self.cost))  # no dial bears on a bound
-        return fix or self._failed(status="unknown")
+        if not constraints:  # no variable bears on a bound
+            return self._first_confirmed([nearest_allowed(self.variables, self.cost)])
+        return self._search(constraints, hints)
 
-    def _in_doubt(self, need: Requirement) -> bool:
-        """Whether no allowed setting is yet known to meet this bound."""
-        return not (self.answers[need].holds and self.dials.start_allowed)
+    def _in_doubt(self, requirement: Requirement) -> bool:
+        """Whether no allowed point is yet known to meet this bound."""
+        return not (self.answers[requirement].holds and self.variables.start_allowed)
 
-    def _searched(self, gauges: Sequence[Constraint], hints: Sequence[Vector]) -> ModelRepair:
-        search = MultiStart(gauges, self.cost)
-        search.descend(search.home)
-        if search.best.lack and conflict(gauges):
-            return self._jointly(gauges)
-        # With few dials, a short try at a proof comes before the search starts again.
-        if len(search.home) <= FEW and (proved := self._branched(search, EFFORT / 3)):
-            return proved
+    def _search(self, constraints: Sequence[Constraint], hints: Sequence[Vector]) -> ModelRepair:
+        search = MultiStart(constraints, self.cost)
+        search.descend_from(search.origin)
+        if search.best.violation and conflict(constraints):
+            return self._failed_together(constraints)
+        # With few variables, a short try at a proof is quicker than more searches in vain.
+        if self.few and (proof := self._prove_or_descend(search, SHORT_EFFORT)):
+            return proof
         search.restart(hints)
-        if proved := self._branched(search, EFFORT):
-            return proved
-        if not search.best.lack:
+        if proof := self._prove_or_descend(search, EFFORT):
+            return proof
+        if not search.best.violation:
             search.improve()
-        fixes = filter(None, map(self._confirmed, search.offers()))
-        return next(fixes, None) or self._failed(status="unknown")
+        return self._first_confirmed(search.proposals())
 
-    def _branched(self, search: MultiStart, effort: float) -> ModelRepair | None:
-        """If the search has no repair yet: a proof that there is none, or else a lead for it."""
-        if not (lack := search.best.lack):
+    def _prove_or_descend(self, search: MultiStart, effort: float) -> ModelRepair | None:
+        """If the search has no repair yet: a proof that there is none, or else a new start."""
+        violation, constraints = search.best.violation, search.constraints
+        if not violation:
             return None
-        gauges = search.gauges
-        finding = branch(gauges, self.cost, effort=effort, reached=-lack)
-        if finding.surplus < 0 and len(gauges) == 1:
-            return self._failed(gauges[0].need, finding.limit)
-        if finding.surplus < 0:
-            return self._jointly(gauges)
-        if finding.setting is not None:
-            search.descend(finding.setting.clip(*search.box))
+        found = branch_and_bound(constraints, self.cost, effort=effort, reached=-violation)
+        if found.slack < 0 and len(constraints) == 1:
+            return self._failed(constraints[0].requirement, found.limit)
+        if found.slack < 0:
+            return self._failed_together(constraints)
+        if found.feasible is not None:
+            search.descend_from(found.feasible.clip(*search.box))
         return None
 
-    def _limit(self, gauge: Constraint, case: ParameterLifting | None = None) -> float:
-        """The best value that the dials can approach, for a bound that they cannot meet."""
-        case, b = case or gauge.best_case(*self.everything), gauge.need.bound.threshold
-        touches = gauge.need.bound.on_the_graph and abs(case.value[0] - b) < 1e-13
-        if touches or case.surplus[0] == np.inf:
-            return b
-        # Controllable transitions do choose apart, so with no steps to count the case is real.
-        real = isinstance(self.dials, Transitions) and not gauge.steps and len(gauge.starts) == 1
-        if real or gauge.work() > EFFORT / (3 if len(self.dials.start) <= FEW else 30):
-            return case.value[0]
-        finding = branch([gauge], self.cost, effort=EFFORT / 3 + 6 * gauge.work())
-        return finding.limit if finding.surplus < np.inf else case.value[0]
+    def _limit(self, constraint: Constraint, case: BestCase | None = None) -> float:
+        """The best value that the variables can approach, for a bound that they cannot meet."""
+        case = case or constraint.best_case(*self.whole_box)
+        bound, value, work = constraint.requirement.bound, case.value[0], constraint.work()
+        approached = bound.on_the_graph and abs(value - bound.threshold) < SAME_LIMIT
+        if approached or case.slack[0] == np.inf:
+            return bound.threshold
+        # Controllable transitions really do choose apart, so with no steps to count it is exact.
+        one_policy = not constraint.recursion.steps and len(constraint.starts) == 1
+        exact = isinstance(self.variables, Transitions) and one_policy
+        if exact or work > (SHORT_EFFORT if self.few else QUICK_LIFT):
+            return value
+        effort = SHORT_EFFORT + REFINING_LIFTS * work
+        found = branch_and_bound([constraint], self.cost, effort=effort)
+        return found.limit if found.slack < np.inf else value
 
-    def _jointly(self, gauges: Sequence[Constraint]) -> ModelRepair:
-        """No setting meets all the bounds. Say so of a single one, if that is true too."""
-        for gauge in gauges:
-            if self._in_doubt(gauge.need) and len(self.dials.start) <= FEW:
-                alone = branch([gauge], self.cost, effort=EFFORT / 3)
-                if alone.surplus < 0:
-                    return self._failed(gauge.need, alone.limit)
+    def _failed_together(self, constraints: Sequence[Constraint]) -> ModelRepair:
+        """No point meets all the bounds. Say so of a single one, if that is true too."""
+        for constraint in constraints:
+            if self.few and self._in_doubt(constraint.requirement):
+                alone = branch_and_bound([constraint], self.cost, effort=SHORT_EFFORT)
+                if alone.slack < 0:
+                    return self._failed(constraint.requirement, alone.limit)
         return self._failed()
 
     def _failed(
-        self, need: Requirement | None = None, limit: float = 0, status: Status = "infeasible"
+        self, culprit: Requirement | None = None, limit: float = 0, status: Status = "infeasible"
     ) -> ModelRepair:
         if np.isnan(limit):
             raise ArgumentError(NO_CHAIN)
         outcomes = (
-            Outcome.of(answer, limit=float(limit) if it is need else None)
-            for it, answer in self.answers.items()
+            Outcome.of(answer, limit=float(limit) if requirement is culprit else None)
+            for requirement, answer in self.answers.items()
         )
         return ModelRepair(status, tuple(outcomes))
 
-    def _confirmed(self, setting: Vector) -> ModelRepair | None:
-        """The repair, if it keeps every transition and the model checker accepts it."""
-        try:
-            chain = self.dials.turned(setting)
-        except ModelError:  # the search ended outside the valid chains
-            return None
-        after = [need.on(chain.space) for need in self.answers]
-        if chain.space.matrix.nnz != self.dials.P.nnz or not all(it.holds for it in after):
-            return None
-        outcomes = tuple(map(Outcome.of, self.answers.values(), after))
-        cost = float(self.cost(setting))
-        return ModelRepair("repaired", outcomes, chain, cost, self.dials, setting)
+    def _first_confirmed(self, points: Iterable[Vector]) -> ModelRepair:
+        """The first point that keeps every transition, and that the model checker accepts."""
+        for point in points:
+            try:
+                chain = self.variables.chain_at(point)
+            except ModelError:  # the search ended outside the valid chains
+                continue
+            after = [requirement.on(chain.space) for requirement in self.answers]
+            if chain.space.matrix.nnz == self.variables.P.nnz and all(it.holds for it in after):
+                outcomes = tuple(map(Outcome.of, self.answers.values(), after))
+                cost = float(self.cost(point))
+                return ModelRepair("repaired", outcomes, chain, cost, self.variables, point)
+        return self._failed(status="unknown")

@@ -1,7 +1,8 @@
-"""What a model repair may turn: a chain's parameters, or a list of its transitions.
+"""The variables of a model repair: a chain's parameters, or its controllable transitions.
 
-Either way there is a vector of settings, and some entries of the transition matrix depend on it.
-Where a method takes settings or boxes, it takes one in each row.
+Either way, a *point* is a vector with a value for each variable, and some entries of the transition
+matrix depend on it. A *box* is the points between two corners, `low` and `high`. Where a method
+takes several points or boxes, it takes one in each row.
 """
 
 from abc import ABC, abstractmethod
@@ -10,30 +11,43 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from kit import arguments
 from kit.dtmc import MarkovChain
 from kit.errors import ArgumentError, ModelError, no_such
-from kit.markov.solvers.graph_analysis import Indices, Matrix, Vector, sources
+from kit.markov.solvers.graph_analysis import Indices, Matrix, States, Vector, marked, sources
+
+ROUNDING = 1e-12  # a typed bound that is missed by less than this is met
+SUM_ROUNDING = 1e-14  # the error in the sum of a row
+NEVER_ZERO = 1e-300  # added to a divisor that may be 0
+MODERATE = 0.5  # a change to a parameter that starts near 0, if nothing else gives it a scale
 
 Box = tuple[Vector, Vector]
 
 
 class RepairVariables(ABC):
-    entries: Indices  # where the transitions that depend on the dials are in the matrix's data
-    rows: Indices | None = None  # dials with the same number here must keep their sum
-    walled = False  # whether some settings in the box give no chain, even with those sums kept
+    """`start` is the point of the chain as given, and `low` and `high` bound each variable."""
+
+    entries: Indices  # where the transitions that depend on the variables are in the matrix's data
+    rows: Indices | None = None  # variables with the same number here must keep their sum
+    has_validity_constraints = False  # whether a point in the box with those sums may be no chain
 
     def __init__(self, chain: MarkovChain, start: Mapping[Any, float], bounds: Any) -> None:
-        self.chain, self.P = chain, chain.space.matrix
-        self.names, self.start = list(start), np.array(list(start.values()), dtype=float)
+        self.chain = chain
+        self.P = chain.space.matrix
+        self.names = list(start)
+        self.start = np.array(list(start.values()), dtype=float)
         self._number = {name: i for i, name in enumerate(start)}
         self.low, self.high = np.full(len(start), -np.inf), np.full(len(start), np.inf)
         for name, span in arguments.mapping(bounds, "bounds", '{"p": (0, 0.4)}').items():
             i = self.number(name, "bounds")
             self.low[i], self.high[i] = arguments.span(span, f"bounds[{name!r}]")
         nearest = self.start.clip(self.low, self.high)
-        self.start_allowed = np.allclose(nearest, self.start, rtol=1e-12, atol=0)  # by `bounds`
+        self.start_allowed = np.allclose(nearest, self.start, rtol=ROUNDING, atol=0)  # by `bounds`
+
+    def __len__(self) -> int:
+        return len(self.names)
 
     def number(self, name: Any, place: str) -> int:
         if name not in self._number:
@@ -45,50 +59,54 @@ class RepairVariables(ABC):
         """The states that the entries leave, and those that they enter."""
         return sources(self.P)[self.entries], self.P.indices[self.entries]
 
+    @cached_property
+    def adjustable(self) -> States:
+        """The states with a transition that depends on the variables."""
+        return marked(self.pairs[0], self.P.shape[0])
+
     @property
-    def touches(self) -> Matrix:
-        """Which dials each entry depends on, of shape (entries, dials)."""
+    def dependencies(self) -> Matrix:
+        """Which variables each entry depends on, of shape (entries, variables)."""
         return self.jacobian(self.start)
 
     @abstractmethod
-    def probabilities(self, settings: Vector) -> Vector:
-        """The entries that depend on the dials."""
+    def probabilities(self, points: Vector) -> Vector:
+        """The entries that depend on the variables."""
 
     @abstractmethod
-    def jacobian(self, setting: Vector) -> Matrix:
-        """Their derivatives at one setting, of shape (entries, dials)."""
+    def jacobian(self, point: Vector) -> Matrix:
+        """Their derivatives at one point, of shape (entries, variables)."""
 
     @abstractmethod
-    def extremes(self, low: Vector, high: Vector) -> Box:
-        """Limits that each of those entries keeps within while the dials stay in a box."""
+    def intervals(self, low: Vector, high: Vector) -> Box:
+        """Limits that each of those entries keeps within while the variables stay in a box."""
 
     @abstractmethod
     def inner_box(self, floor: float) -> Box:
         """The box in which each transition can keep a share `floor` of its probability."""
 
     @abstractmethod
-    def turned(self, setting: Vector) -> MarkovChain:
-        """The chain that a setting stands for."""
+    def chain_at(self, point: Vector) -> MarkovChain:
+        """The chain that a point stands for."""
 
-    def balanced(self, settings: Vector, low: Vector, high: Vector) -> Vector:
-        """The settings, moved within the box until they keep the sums that they must."""
-        return settings.clip(low, high)
+    def projected(self, points: Vector, low: Vector, high: Vector) -> Vector:
+        """The points, moved into the box and then within it until they keep their sums."""
+        return points.clip(low, high)
 
-    def narrowed(self, low: Vector, high: Vector) -> Box:
+    def contracted(self, low: Vector, high: Vector) -> Box:
         """The boxes, without the parts in which those sums cannot be kept."""
         return low, high
 
     def closed(self, low: Vector, high: Vector) -> Box:
         """The boxes, with any open side closed at a moderate distance."""
         near = self.start.clip(low, high)
-        reach = np.maximum(abs(near), 0.5)
-        return np.where(np.isinf(low), near - reach, low), np.where(
-            np.isinf(high), near + reach, high
-        )
+        distance = np.maximum(abs(near), MODERATE)
+        low = np.where(np.isinf(low), near - distance, low)
+        return low, np.where(np.isinf(high), near + distance, high)
 
 
 class Transitions(RepairVariables):
-    """Each dial is one transition's probability. They are kept in the order of the matrix."""
+    """Each variable is one transition's probability. They are kept in the order of the matrix."""
 
     rows: Indices
 
@@ -102,63 +120,73 @@ class Transitions(RepairVariables):
         P = chain.space.matrix
         ends = np.array([[chain.number(s, "In controllable") for s in pair] for pair in pairs])
         entries = locate(P, *ends.T)
-        for i in np.flatnonzero(entries < 0):
-            raise ModelError(never_added(*pairs[i]))
+        if (entries < 0).any():
+            raise ModelError(never_added(*pairs[entries.argmin()]))
         order = np.argsort(entries)
         self.entries = entries[order]
         super().__init__(chain, {pairs[i]: P.data[entries[i]] for i in order}, bounds)
-        _, self._firsts, self.rows, sizes = np.unique(ends[order, 0], True, True, True)
-        for i in np.flatnonzero((sizes[self.rows] == 1) & (self.start < 1)):
+        _, self._row_starts, self.rows, row_sizes = np.unique(
+            ends[order, 0], return_index=True, return_inverse=True, return_counts=True
+        )
+        alone = (row_sizes[self.rows] == 1) & (self.start < 1)
+        if alone.any():
             raise ArgumentError(
-                f"Only one transition from {self.names[i][0]!r} is controllable, and it cannot "
-                "change while its row sums to 1. Add another from the same state."
+                f"Only one transition from {self.names[alone.argmax()][0]!r} is controllable, and "
+                "it cannot change while its row sums to 1. Add another from the same state."
             )
-        for i in np.flatnonzero((self.low > 1) | (self.high <= 0)):
+        empty = (self.low > 1) | (self.high <= 0)
+        if empty.any():
             raise ArgumentError(
-                f"bounds[{self.names[i]!r}] holds no probability above 0. Keep it within 0 and 1."
+                f"bounds[{self.names[empty.argmax()]!r}] holds no probability above 0. "
+                "Keep it within 0 and 1."
             )
-        self._total = self.sums(self.start)
-        low, high = self.low.clip(min=0), self.high.clip(max=self._total)
-        for i in np.flatnonzero(
-            (self.sums(low) > self._total + 1e-12) | (self.sums(high) < self._total - 1e-12)
-        ):
+        self._total = total = self._sums(self.start)
+        low, high = self.low.clip(min=0), self.high.clip(max=total)
+        unbalanced = (self._sums(low) > total + ROUNDING) | (self._sums(high) < total - ROUNDING)
+        if unbalanced.any():
             raise ArgumentError(
-                f"Within these bounds the row of {self.names[i][0]!r} cannot sum to 1. Widen them."
+                f"Within these bounds the row of {self.names[unbalanced.argmax()][0]!r} cannot sum "
+                "to 1. Widen them."
             )
-        self.low, self.high = self.narrowed(low, np.maximum(low, high))
+        self.low, self.high = self.contracted(low, np.maximum(low, high))
 
-    def sums(self, values: Vector) -> Vector:
-        """For each dial, the sum of the values in its row."""
-        return np.add.reduceat(values, self._firsts, axis=-1)[..., self.rows]
+    def probabilities(self, points: Vector) -> Vector:
+        return points
 
-    def probabilities(self, settings: Vector) -> Vector:
-        return settings
+    def jacobian(self, point: Vector) -> Matrix:
+        return self._identity
 
-    def jacobian(self, setting: Vector) -> Matrix:
-        n = len(setting)
-        return Matrix((np.ones(n), np.arange(n), np.arange(n + 1)), shape=(n, n))
-
-    def extremes(self, low: Vector, high: Vector) -> Box:
+    def intervals(self, low: Vector, high: Vector) -> Box:
         return low, high
 
     def inner_box(self, floor: float) -> Box:
         return (floor * self.start).clip(self.low, self.high), self.high
 
-    def turned(self, setting: Vector) -> MarkovChain:
+    def chain_at(self, point: Vector) -> MarkovChain:
         P = self.P.copy()
-        P.data[self.entries] = setting
+        P.data[self.entries] = point
         return self.chain.with_matrix(P)
 
-    def balanced(self, settings: Vector, low: Vector, high: Vector) -> Vector:
-        settings = settings.clip(low, high)
-        short = self.sums(self.start - settings)
-        short[abs(short) < 1e-14] = 0  # rounding must not stir a tiny probability
-        room = np.where(short > 0, high - settings, settings - low)
-        return (settings + short * room / (self.sums(room) + 1e-300)).clip(low, high)
+    def projected(self, points: Vector, low: Vector, high: Vector) -> Vector:
+        """What a row lacks is shared out in proportion to each variable's room for it."""
+        points = points.clip(low, high)
+        lacking = self._sums(self.start - points)
+        lacking[abs(lacking) < SUM_ROUNDING] = 0  # rounding must not change a tiny probability
+        room = np.where(lacking > 0, high - points, points - low)
+        return (points + lacking * room / (self._sums(room) + NEVER_ZERO)).clip(low, high)
 
-    def narrowed(self, low: Vector, high: Vector) -> Box:
-        spare, excess = self._total - self.sums(low), self.sums(high) - self._total
-        return (high - excess - 1e-14).clip(low, high), (low + spare + 1e-14).clip(low, high)
+    def contracted(self, low: Vector, high: Vector) -> Box:
+        spare, excess = self._total - self._sums(low), self._sums(high) - self._total
+        least, most = high - excess - SUM_ROUNDING, low + spare + SUM_ROUNDING
+        return least.clip(low, high), most.clip(low, high)
+
+    @cached_property
+    def _identity(self) -> Matrix:
+        return sparse.eye_array(len(self), format="csr")
+
+    def _sums(self, values: Vector) -> Vector:
+        """For each variable, the sum of the values in its row."""
+        return np.add.reduceat(values, self._row_starts, axis=-1)[..., self.rows]
 
 
 def locate(P: Matrix, origins: Indices, targets: Indices) -> Indices:

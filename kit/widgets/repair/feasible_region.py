@@ -34,7 +34,11 @@ class RepairPlane(RepairExplorer):
         reveal: bool = True,
         **options: Any,
     ) -> None:
-        self._asked, self._revealed, self._chart = axes, reveal, lru_cache(maxsize=1)(self._survey)
+        self._asked, self._revealed, self._chart = (
+            axes,
+            reveal,
+            lru_cache(maxsize=1)(self._plane_chart),
+        )
         super().__init__(chain, formula, **options)
         self.listen(self.canvas, self.drag)
         self.canvas.on_msg(lambda *_: self.canvas.send("ready"))  # for the pointer's next place
@@ -47,7 +51,7 @@ class RepairPlane(RepairExplorer):
         free = [name for name, slider in self.sliders.items() if slider.min < slider.max]
         names = free[:2] if self._asked is None else arguments.names(self._asked, "axes")
         for name in names:
-            self._dials.number(name, "axes")
+            self._variables.number(name, "axes")
         if len(names) != 2 or not set(names) <= set(free):
             raise ArgumentError(
                 'A plane needs two parameters that may change, as in axes=["p", "q"]. '
@@ -78,12 +82,12 @@ class RepairPlane(RepairExplorer):
         super().repair()
 
     @cached_property
-    def _gauges(self) -> list[Constraint]:
-        return [Constraint(self._dials, need) for need in self._needs]
+    def _constraints(self) -> list[Constraint]:
+        return [Constraint(self._variables, requirement) for requirement in self._requirements]
 
-    def _survey(self, setting: tuple[float, ...], view: tuple[Any, ...]) -> PlaneChart:
-        places = [self._dials.number(name, "axes") for name in self.axes]
-        found = feasible_region.survey(
-            self._dials, self._gauges, np.array(setting), places, np.array(view)
+    def _plane_chart(self, point: tuple[float, ...], view: tuple[Any, ...]) -> PlaneChart:
+        places = [self._variables.number(name, "axes") for name in self.axes]
+        found = feasible_region.on_grid(
+            self._variables, self._constraints, np.array(point), places, np.array(view)
         )
         return PlaneChart(found, self.axes, places, self._cost)

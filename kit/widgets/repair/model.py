@@ -37,22 +37,22 @@ class RepairExplorer(Panel):
     ) -> None:
         if not isinstance(chain, MarkovChain) or not chain.parametric.distinct:
             raise ArgumentError('Give a MarkovChain with a parameter, as in "0.5 - p", to slide.')
-        self.chain, self._needs = chain, Requirement.read_all(formula, chain.space)
-        self._dials = dials = Parameters(chain, bounds)
-        self._cost = Cost.read(dials.names, dials.start, cost, weights)
+        self.chain, self._requirements = chain, Requirement.read_all(formula, chain.space)
+        self._variables = variables = Parameters(chain, bounds)
+        self._cost = Cost.read(variables.names, variables.start, cost, weights)
         self._repair = lambda: repair.repair_model(
             chain,
-            [str(need.bound) for need in self._needs],
+            [str(requirement.bound) for requirement in self._requirements],
             bounds=bounds,
             cost=cost,
             weights=weights,
         )
-        ranges = np.array(dials.closed(dials.low, dials.high)).round(12).T
-        self._home = self._named(dials.start.clip(*ranges.T))
-        self._set, self._best = self._home, np.inf  # what a button set, and the best cost by hand
+        ranges = np.array(variables.closed(variables.low, variables.high)).round(12).T
+        self._origin = self._named(variables.start.clip(*ranges.T))
+        self._set, self._best = self._origin, np.inf  # what a button set, and the best cost by hand
         self.sliders = {
             name: self.slider(name, value, low, high)
-            for (name, value), (low, high) in zip(self._home.items(), ranges, strict=True)
+            for (name, value), (low, high) in zip(self._origin.items(), ranges, strict=True)
         }
         buttons = (
             self.button("Find the cheapest repair", self.repair),
@@ -78,7 +78,7 @@ class RepairExplorer(Panel):
         else:
             lines = ["✗ Not allowed: an arrow's probability has fallen to 0."]
             if chain.space.matrix.nnz == self.chain.space.matrix.nnz:
-                answers = [need.on(chain.space) for need in self._needs]
+                answers = [requirement.on(chain.space) for requirement in self._requirements]
                 lines = [_verdict(Outcome.of(answer)) for answer in answers]
                 if all(answer.holds for answer in answers) and values != self._set:
                     self._best = min(self._best, cost)
@@ -97,20 +97,20 @@ class RepairExplorer(Panel):
             self._move_to(self._set)
 
     def reset(self) -> None:
-        self._set = self._home
+        self._set = self._origin
         self._move_to(self._set)
 
     def _diagram(self, chain: MarkovChain) -> Picture:
         if (size := len(chain.states)) > MOST_STATES:
             words = f"With {size:,} states, the chain is too large to draw."
             return svg.picture([svg.text(words, 4, 15, anchor="start")], 400, 30, words)
-        goals = np.any([need.about.goal for need in self._needs], axis=0)
+        goals = np.any([requirement.about.goal for requirement in self._requirements], axis=0)
         return plots.chain_diagram(
             chain, marked=[chain.states[i] for i in np.flatnonzero(goals).tolist()]
         )
 
-    def _named(self, setting: Vector) -> dict[str, float]:
-        return dict(zip(self._dials.names, setting.tolist(), strict=True))
+    def _named(self, point: Vector) -> dict[str, float]:
+        return dict(zip(self._variables.names, point.tolist(), strict=True))
 
     def _move_to(self, values: Mapping[str, float]) -> None:
         with self.quietly():  # draw nothing until every slider has arrived

@@ -1,4 +1,4 @@
-"""Interval arithmetic on arrays: limits on a formula while its parameters stay within limits."""
+"""Interval arithmetic (Moore, 1966): limits on a formula while its parameters stay in a box."""
 
 from collections.abc import Iterable
 from functools import reduce
@@ -33,11 +33,9 @@ class Interval:
         return _hull(np.where(np.isnan(product), 0, product) for product in products)  # 0 · ∞
 
     def __truediv__(self, other: "Interval") -> "Interval":
-        positive, negative = other.low >= 0, other.high <= 0
-        low = np.where(
-            negative & (other.high == 0) | ~(positive | negative), -np.inf, 1 / other.high
-        )
-        high = np.where(positive & (other.low == 0) | ~(positive | negative), np.inf, 1 / other.low)
+        straddles_zero = (other.low < 0) & (other.high > 0)
+        low = np.where(straddles_zero | (other.high == 0), -np.inf, 1 / other.high)
+        high = np.where(straddles_zero | (other.low == 0), np.inf, 1 / other.low)
         return self * Interval(low, high)
 
     def __pow__(self, other: "Interval") -> "Interval":

@@ -1,8 +1,11 @@
-"""The best that any repair in a box of settings could do.
+"""Parameter lifting (Quatmann, Dehnert, Jansen, Junges and Katoen, 2016): the best case in a box.
 
 Over the box, each transition keeps within an interval. Let every state choose, on its own and at
 every step, the most helpful probabilities in its intervals. No real repair can do better. This is
-a Markov decision process, solved by policy iteration and then by stepping back.
+a Markov decision process, solved by policy iteration and then by backward induction.
+
+The paper lets a state choose among the corners of the box, which needs each transition to be
+multi-affine. Intervals are looser, but they are sound for any rational function.
 """
 
 from collections.abc import Sequence
@@ -11,128 +14,159 @@ from typing import NamedTuple
 import numpy as np
 
 from kit.dtmc.interval_chain import IntervalRows
+from kit.markov.solvers.bounded_recursion import backward_induction
 from kit.markov.solvers.graph_analysis import States, Vector
-from kit.repair.model.linear import TINY, Equations
-from kit.repair.model.measure import Measure
+from kit.markov.solvers.linear_equations import Equations
+from kit.repair.model.adjoint_gradient import TINY
+from kit.repair.model.slack import Slack
+from kit.repair.model.variables import Box, RepairVariables
 
-NOISE = 1e-13  # relative; a smaller difference between two values may be rounding
-ROUNDS = 60
+MAX_POLICIES = 60
+CLEARLY_MET = 0.01  # a slack that rounding cannot explain
+NEAR_ONE = 0.99  # above this, a probability's complement shows its differences better
+
+# A proof must survive rounding. All of these are relative.
+EPSILON = 2e-16  # the error of one operation on floats
+ROW_SUM = 1e-9  # a row that misses a sum of 1 by less may still be a distribution
+NOISE = 1e-13  # a smaller difference between two values may be rounding
+TOLERANCE = 1e-11  # the solver's error, and so the least gain for which a policy changes
+ALLOWANCE = 1e-10  # the best value is taken to be better by this much
+MAX_HIDDEN, HIDDEN_TOLERANCE = 1e-4, 1e-2  # what noise may hide in all, and the error in that
+# An outcome that is too rare for floats might be made likely by staying in a loop. So each step
+# earns this, which is more than underflow can lose.
+UNDERFLOW_REWARD = 1e5 * TINY
 
 
-class ParameterLifting(NamedTuple):
-    """For each box."""
+class BestCase(NamedTuple):
+    """Each field has a row for each box."""
 
     value: Vector  # from the start that does worst; NaN if no limit was established
-    surplus: Vector  # −∞ if the box holds no chain, and +∞ if no limit was established
+    slack: Vector  # −∞ if the box holds no chain, and +∞ if no limit was established
     choice: Vector  # the adjustable transitions' probabilities
 
 
-def best_case(
-    measure: Measure,
+def lift(
+    slack: Slack,
     low: Vector,
     high: Vector,
     *,
-    hasty: bool = False,
-    bonuses: Sequence[Vector] = (),
-) -> ParameterLifting:
-    """If `hasty`, the first case that meets the bound will do, for it shows there is no proof.
+    stop_if_met: bool = False,
+    terminal_rewards: Sequence[Vector] = (),
+) -> BestCase:
+    """The best case in each of some boxes.
 
-    `bonuses` has, for each stage, what is earned in the state where its steps end.
+    With `stop_if_met`, the first policy that meets the bound will do, for it shows that there is no
+    proof. `terminal_rewards` has, for each phase, what is earned in the state where it ends.
     """
-    dials, sign, k = measure.dials, measure.direction, len(low)
-    recursion, P = measure.copies(k), dials.P
-    least, most = np.tile(P.data, (k, 1)), np.tile(P.data, (k, 1))
-    least[:, dials.entries], most[:, dials.entries] = dials.extremes(low, high)
-    # The intervals are widened a little, so that rounding can only help the best case.
-    widen = 1e-15 + 2e-16 * np.diff(P.indptr).max()
-    least, most = least.clip(min=0) * (1 - widen), most.clip(max=1) * (1 + widen)
-    floor, ceiling = (np.add.reduceat(ends, P.indptr[:-1], axis=1) for ends in (least, most))
-    valid = ((least <= most) & (most > 0)).all(axis=1)
-    valid &= (floor.max(axis=1) <= 1 + 1e-9) & (ceiling.min(axis=1) >= 1 - 1e-9)
-    least[~valid] = most[~valid] = P.data
-
-    free = np.tile(np.bincount(dials.pairs[0], minlength=P.shape[0]) > 0, k) & recursion.live
-    sizes = np.diff(recursion.P.indptr)
+    variables, sign, boxes = slack.variables, slack.direction, len(low)
+    recursion = slack.copies(boxes)
+    P = recursion.P
+    (least, most), valid = _intervals(variables, low, high)
+    choosing = np.tile(variables.adjustable, boxes) & recursion.relevant
+    degrees = np.diff(P.indptr)
     groups = [
-        IntervalRows(
-            recursion.P, np.flatnonzero(free & (sizes == size)), least.ravel(), most.ravel()
-        )
-        for size in np.unique(sizes[free])
+        IntervalRows(P, np.flatnonzero(choosing & (degrees == degree)), least, most)
+        for degree in np.unique(degrees[choosing])
     ]
-    data = recursion.P.data.copy()
+    policy = P.data.copy()
+
+    def best_step(later: Vector) -> Vector:
+        earlier = P @ later
+        for rows in groups:
+            successors = later[rows.targets]
+            policy[rows.entries] = chosen = rows.best(sign * successors)
+            earlier[rows.states] = np.einsum("ij,ij->i", chosen, successors)
+        return recursion.reward + earlier
+
     x = recursion.last
-    if recursion.maybe.any():
-        x = _policy_iteration(measure, k, groups, data, hasty)
-    fixed = recursion.matrix(recursion.P.data)
-    for i, (steps, moving, otherwise) in enumerate(recursion.stages):
-        x = x + bonuses[i] if bonuses else x
-        for step in range(steps):
-            ahead = fixed @ x
-            for rows in groups:
-                later = x[rows.targets]
-                data[rows.entries] = chosen = rows.best(sign * later)
-                ahead[rows.states] = np.einsum("ij,ij->i", chosen, later)
-            x, before = np.where(moving, recursion.reward + ahead, otherwise), x
-            if step % 16 == 0 and (x == before).all():
-                break  # no further step can change it
-    value = sign * (sign * x.reshape(k, -1)[:, measure.starts]).min(axis=1)
-    # The surplus allows for the rounding in the value.
-    surplus = np.fmin(measure.surplus(value * (1 + sign * 1e-10)), np.inf)
-    return ParameterLifting(
-        value, np.where(valid, surplus, -np.inf), data.reshape(k, -1)[:, dials.entries]
-    )
+    if recursion.unknown.any():
+        x = _policy_iteration(slack, boxes, groups, policy, stop_if_met)
+    for i, phase in enumerate(recursion.phases):
+        x = backward_induction(best_step, x + terminal_rewards[i] if terminal_rewards else x, phase)
+    at_starts = x.reshape(boxes, -1)[:, slack.starts]
+    value = at_starts.min(axis=1) if sign > 0 else at_starts.max(axis=1)
+    most_slack = np.fmin(slack.of(value * (1 + sign * ALLOWANCE)), np.inf)  # NaN is no limit
+    choice = policy.reshape(boxes, -1)[:, variables.entries]
+    return BestCase(value, np.where(valid, most_slack, -np.inf), choice)
+
+
+def _intervals(variables: RepairVariables, low: Vector, high: Vector) -> tuple[Box, States]:
+    """The limits of every transition in each box in turn, and which boxes may hold a chain."""
+    P = variables.P
+    least, most = np.tile(P.data, (len(low), 1)), np.tile(P.data, (len(low), 1))
+    least[:, variables.entries], most[:, variables.entries] = variables.intervals(low, high)
+    # They are widened by the error in a few operations and a row's sum, which can only help.
+    widening = EPSILON * (5 + np.diff(P.indptr).max())
+    least, most = least.clip(min=0) * (1 - widening), most.clip(max=1) * (1 + widening)
+    valid = ((least <= most) & (most > 0)).all(axis=1)
+    valid &= np.add.reduceat(least, P.indptr[:-1], axis=1).max(axis=1) <= 1 + ROW_SUM
+    valid &= np.add.reduceat(most, P.indptr[:-1], axis=1).min(axis=1) >= 1 - ROW_SUM
+    least[~valid] = most[~valid] = P.data
+    return (least.ravel(), most.ravel()), valid
 
 
 def _policy_iteration(
-    measure: Measure, k: int, groups: list[IntervalRows], data: Vector, hasty: bool
+    slack: Slack, boxes: int, groups: list[IntervalRows], policy: Vector, stop_if_met: bool
 ) -> Vector:
-    """The best values. `data` is left holding the best choices.
+    """The best values, or NaN in a box where they are out of reach. It leaves the best `policy`.
 
-    It starts in the middle of the intervals, and a row changes only for a real gain, so no choice
-    ever traps the chain among the undecided states unless that earns an endless reward.
+    It starts in the middle of the intervals, and a row changes only for a real gain, so no policy
+    ever traps the chain among the unknown states unless that earns an infinite reward.
     """
-    recursion, sign = measure.copies(k), measure.direction
+    recursion, sign = slack.copies(boxes), slack.direction
     for rows in groups:
-        data[rows.entries] = rows.middle()
-    # A wanted outcome too rare for floats might be made likely by lingering. Earning a trifle for
-    # each step makes up for what they lose.
-    trifle = np.full(len(recursion.last), 1e5 * TINY)
-    reward = recursion.reward + trifle * (sign > 0)
-    lost, degrees = np.zeros(len(trifle), dtype=bool), np.diff(recursion.P.indptr)
-    for _ in range(ROUNDS):
-        equations = Equations(recursion.pattern, data)
-        x, rises, sizes = equations.values(recursion.last, reward, 1e-11)
-        lost |= _spread(~np.isfinite(x), k)
-        if hasty and measure.surplus(x[measure.starts]).min() > 0.01:
+        policy[rows.entries] = rows.middle()
+    degrees, zeros = np.diff(recursion.P.indptr), np.zeros(len(recursion.last))
+    reward = recursion.reward + (UNDERFLOW_REWARD if sign > 0 else 0)
+    complement_reward = zeros + (UNDERFLOW_REWARD if sign < 0 else 0)
+    failed = np.zeros(len(zeros), dtype=bool)
+    for _ in range(MAX_POLICIES):
+        equations = Equations(recursion.system, policy)
+        x = scale = equations.values(recursion.last, reward, TOLERANCE)
+        if stop_if_met and slack.of(x[slack.starts]).min() > CLEARLY_MET:
             return x
-        smaller = x
-        if measure.is_chance and (x[recursion.maybe] > 0.99).any():
-            rest = equations.values(recursion.opposite.last, trifle * (sign < 0), 1e-11)
-            lost |= _spread(~np.isfinite(rest.x), k)
-            near_one, smaller = np.repeat(x > 0.5, degrees), np.minimum(x, rest.x)
-            rises, sizes = np.where(near_one, (-rest.rise, rest.size), (rises, sizes))
-        rises[~(abs(rises) > NOISE * sizes) | np.repeat(lost, degrees)] = 0
-        improving, doubt = np.zeros(len(x), dtype=bool), np.zeros(len(x))
-        for rows in groups:
-            rise, present = sign * rises[rows.entries], data[rows.entries]
-            better = rows.best(rise)
-            gain = ((better - present) * rise).sum(axis=1)
-            real = gain > 1e-11 * ((better + present) * abs(rise)).sum(axis=1)
-            data[rows.entries[real]], improving[rows.states] = better[real], real
-            unseen = NOISE * sizes[rows.entries] * (rise == 0)
-            doubt[rows.states] = (unseen * (rows.most - rows.least)).sum(axis=1)
-        # A chain that is lost goes back to its own numbers, so as not to spoil its copies.
-        astray = np.repeat(lost, degrees)
-        data[astray] = recursion.P.data[astray]
-        if not improving.any():
+        differences, sizes = equations.differences(x, reward)
+        if slack.is_probability and (x[recursion.unknown] > NEAR_ONE).any():
+            rest = equations.values(recursion.complement.last, complement_reward, TOLERANCE)
+            rest_differences, rest_sizes = equations.differences(rest, complement_reward)
+            likely = np.repeat(x > 0.5, degrees)
+            differences = np.where(likely, -rest_differences, differences)
+            sizes = np.where(likely, rest_sizes, sizes)
+            scale = np.minimum(x, rest)
+        failed |= _whole_boxes(~np.isfinite(scale) | ~np.isfinite(x), boxes)
+        in_failed = np.repeat(failed, degrees)
+        differences[~(abs(differences) > NOISE * sizes) | in_failed] = 0
+        improved, unseen = _improve(policy, groups, sign * differences, NOISE * sizes, len(x))
+        policy[in_failed] = recursion.P.data[in_failed]  # so as not to spoil the other boxes
+        if not improved.any():
             break
-    if doubt.any():  # what rounding might hide adds up over all the visits to a state
-        hidden = equations.values(np.zeros(len(x)), np.where(lost, 0, doubt), 1e-2).x
-        lost |= _spread(~(hidden <= 1e-4 * smaller + TINY), k)
+    if unseen.any():  # what noise might hide adds up over all the visits to a state
+        hidden = equations.values(zeros, np.where(failed, 0, unseen), HIDDEN_TOLERANCE)
+        failed |= _whole_boxes(~(hidden <= MAX_HIDDEN * scale + TINY), boxes)
         x = x + sign * hidden
-    return np.where(lost | _spread(improving, k), np.nan, x)
+    return np.where(failed | _whole_boxes(improved, boxes), np.nan, x)
 
 
-def _spread(flags: States, k: int) -> States:
-    """Every state of each copy in which some state is flagged."""
-    return np.repeat(flags.reshape(k, -1).any(axis=1), len(flags) // k)
+def _improve(
+    policy: Vector, groups: list[IntervalRows], advantages: Vector, noise: Vector, states: int
+) -> tuple[States, Vector]:
+    """Give each state its best choice, from what each of its transitions gains.
+
+    It returns the states that changed, and the most that each could gain unseen in the `noise`.
+    """
+    improved, unseen = np.zeros(states, dtype=bool), np.zeros(states)
+    for rows in groups:
+        advantage, present = advantages[rows.entries], policy[rows.entries]
+        best = rows.best(advantage)
+        gain = ((best - present) * advantage).sum(axis=1)
+        real = gain > TOLERANCE * ((best + present) * abs(advantage)).sum(axis=1)
+        policy[rows.entries[real]] = best[real]
+        improved[rows.states] = real
+        ties = np.where(advantage == 0, noise[rows.entries], 0)
+        unseen[rows.states] = (ties * (rows.most - rows.least)).sum(axis=1)
+    return improved, unseen
+
+
+def _whole_boxes(flagged: States, boxes: int) -> States:
+    """Every state of each box's copy of the chain in which some state is flagged."""
+    return np.repeat(flagged.reshape(boxes, -1).any(axis=1), len(flagged) // boxes)

@@ -1,8 +1,9 @@
-"""Proving that several bounds conflict, however many dials there are.
+"""Weighted-sum scalarisation, to prove that several bounds conflict, with any number of variables.
 
 Any repair would also meet every weighted average of the bounds. Where an outcome stays as it is
-once it is decided, that average is the expectation of one payment, and has a best case of its own.
-The best case is convex in the weights, so cutting planes find those under which it falls shortest.
+once it is decided, that average is the expectation of one reward, and parameter lifting gives its
+best case (compare Forejt, Kwiatkowska and Parker, 2012). The best case is convex in the weights, so
+Kelley's cutting planes find the weights under which it falls shortest.
 """
 
 import math
@@ -13,68 +14,89 @@ import numpy as np
 from scipy.optimize import linprog
 
 from kit.markov.pctl.until import UntilQuery
+from kit.markov.solvers.bounded_recursion import Phase
 from kit.markov.solvers.graph_analysis import Vector, sources
-from kit.repair.model.adjoint_gradient import Recursion, Stage
+from kit.repair.model.adjoint_gradient import Recursion
 from kit.repair.model.constraint import Constraint
-from kit.repair.model.infeasibility.parameter_lifting import best_case
-from kit.repair.model.measure import Measure
+from kit.repair.model.infeasibility.parameter_lifting import lift
+from kit.repair.model.slack import Slack
 
-ROUNDS, NUDGE = 12, 1e-4
+MAX_CUTS = 12
+STEP = 1e-4  # in the weights, for a finite difference
+ALLOWANCE = 1e-9  # a smaller shortfall may be rounding
 
 
-def conflict(gauges: Sequence[Constraint]) -> bool:
-    """Whether some average of the bounds is proved to be out of reach."""
-    blend = _Blend(gauges)
-    if (m := len(blend.bounds)) < 2:
+def conflict(constraints: Sequence[Constraint]) -> bool:
+    """Whether some weighted average of the bounds is proved to be out of reach."""
+    objectives = _Objectives(constraints)
+    thresholds, m = objectives.thresholds, len(objectives.thresholds)
+    if m < 2:
         return False
-    weights, cuts = np.full(m, 1 / m), []
-    for _ in range(ROUNDS):
-        value = blend.best(weights)
-        if not value >= weights @ blend.bounds - 1e-9:
-            return not np.isnan(value)
-        # The slopes in the weights are the separate chances under the choices that are best here.
-        slopes = np.array([blend.best(weights + NUDGE * (axis - weights)) for axis in np.eye(m)])
-        cuts.append([*(value + (slopes - value) / NUDGE - blend.bounds), -1])
-        if np.isnan(slopes).any():
-            break
+    weights = np.full(m, 1 / m)
+    cuts = []
+    for _ in range(MAX_CUTS):
+        value = objectives.best(weights)
+        if np.isnan(value):
+            return False
+        if value < weights @ thresholds - ALLOWANCE:
+            return True
+        # The slopes in the weights give the separate probabilities under the policy that is best.
+        nearby = np.array([objectives.best(weights + STEP * (e - weights)) for e in np.eye(m)])
+        if np.isnan(nearby).any():
+            return False
+        probabilities = value + (nearby - value) / STEP
+        # Minimise z over the weights w, where w · (probabilities − thresholds) ≤ z for each cut.
+        cuts.append([*(probabilities - thresholds), -1])
         simplex = {"A_eq": [[1] * m + [0]], "b_eq": [1], "bounds": [(0, 1)] * m + [(-1, 1)]}
-        lowest = linprog(np.eye(m + 1)[m], cuts, np.zeros(len(cuts)), **simplex)
+        lowest = linprog([0] * m + [1], cuts, np.zeros(len(cuts)), **simplex)
         if not lowest.success or lowest.fun >= 0:
-            break
-        weights = lowest.x[:m].clip(min=0) / lowest.x[:m].clip(min=0).sum()
+            return False
+        weights = lowest.x[:m].clip(min=0)
+        weights /= weights.sum()
     return False
 
 
-class _Blend:
-    """The bounds that can be averaged, each turned into a chance that must be high."""
+class _Objectives:
+    """The bounds that can be averaged, each turned into a probability that must be high."""
 
-    def __init__(self, gauges: Sequence[Constraint]) -> None:
-        self.dials, self.starts = gauges[0].dials, gauges[0].need.space.initials
-        s, t = sources(self.dials.P), self.dials.P.indices
-        self.live = np.any([gauge.live for gauge in gauges], axis=0)
-        self.wanted: list[Recursion] = []
-        self.bounds: list[float] = []
-        for gauge in gauges:
-            about, it, b = gauge.need.about, gauge.measures[0].recursion, gauge.need.bound.threshold
-            undone = self.live[s] & ~it.live[s] & (it.live[t] | (it.last[s] != it.last[t]))
-            if isinstance(about, UntilQuery) and not about.wait and not undone.any():
-                self.wanted.append(it if gauge.need.direction > 0 else it.opposite)
-                self.bounds.append(b if gauge.need.direction > 0 else 1 - b)
+    def __init__(self, constraints: Sequence[Constraint]) -> None:
+        self.variables = constraints[0].variables
+        self.starts = constraints[0].requirement.space.initials
+        self.relevant = np.logical_or.reduce([it.recursion.relevant for it in constraints])
+        self.recursions: list[Recursion] = []
+        self.thresholds: list[float] = []
+        for constraint in filter(self._stays_decided, constraints):
+            recursion, threshold = constraint.recursion, constraint.requirement.bound.threshold
+            if constraint.requirement.direction < 0:
+                recursion, threshold = recursion.complement, 1 - threshold
+            self.recursions.append(recursion)
+            self.thresholds.append(threshold)
+
+    def _stays_decided(self, constraint: Constraint) -> bool:
+        """Whether it is on an until whose outcome no later step, for another bound, can change."""
+        query, own = constraint.requirement.about, constraint.recursion
+        s, t = sources(self.variables.P), self.variables.P.indices
+        after_decision = self.relevant[s] & ~own.relevant[s]
+        changes = own.relevant[t] | (own.last[s] != own.last[t])
+        is_plain_until = isinstance(query, UntilQuery) and not query.wait
+        return is_plain_until and not (after_decision & changes).any()
 
     def best(self, weights: Vector) -> float:
-        """Each journey pays its weight when its window ends, if it has succeeded."""
-        lasts = np.array([it.last for it in self.wanted])
-        lengths = np.array([it.steps or math.inf for it in self.wanted])
-        maybe = np.any([it.maybe for it in self.wanted], axis=0)
-        stages, bonuses = [], []
-        for end, earlier in pairwise(sorted({0, *lengths} - {math.inf}, reverse=True)):
-            stages.append(Stage(int(end - earlier), self.live, weights * (lengths >= end) @ lasts))
-            bonuses.append(weights * (lengths == end) @ lasts)
-        last = (weights * (lengths == math.inf) @ lasts) * ~maybe
-        blend = Recursion(self.dials.P, last, maybe, 0 * last, tuple(stages))
-        measure = Measure(
-            self.dials, blend, self.starts, direction=1, threshold=0.5, is_chance=True
+        """The best expected reward, where each until that holds earns its weight when it ends."""
+        outcomes = weights[:, None] * np.array([it.last for it in self.recursions])
+        lengths = np.array([it.steps or math.inf for it in self.recursions])
+        phases, terminal_rewards = [], []
+        for end, start in pairwise(sorted({0, *lengths} - {math.inf}, reverse=True)):
+            still_open = outcomes[lengths >= end].sum(axis=0)
+            phases.append(Phase(int(end - start), self.relevant, still_open))
+            terminal_rewards.append(outcomes[lengths == end].sum(axis=0))
+        unknown = np.logical_or.reduce([it.unknown for it in self.recursions])
+        last = np.where(unknown, 0, outcomes[lengths == math.inf].sum(axis=0))
+        variables = self.variables
+        recursion = Recursion(variables.P, last, unknown, np.zeros(len(last)), tuple(phases))
+        # Only the best value is wanted, so any threshold will do.
+        slack = Slack(
+            variables, recursion, self.starts, direction=1, threshold=0.5, is_probability=True
         )
-        return best_case(
-            measure, self.dials.low[None], self.dials.high[None], bonuses=bonuses
-        ).value[0]
+        low, high = variables.low[None], variables.high[None]
+        return lift(slack, low, high, terminal_rewards=terminal_rewards).value[0]

@@ -1,196 +1,211 @@
-"""The search for a cheap model repair: descents from several starts, and the best of their ends."""
+"""Multistart: local descents from several points, since a repair's cost may have many minima."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 
 from kit.cost import Cost
-from kit.markov.solvers.graph_analysis import Vector
+from kit.markov.solvers.graph_analysis import Indices, Vector
 from kit.repair.model.constraint import Constraint
-from kit.repair.model.infeasibility.branch_and_bound import branch
+from kit.repair.model.infeasibility.branch_and_bound import branch_and_bound
 from kit.repair.model.optimisers import ccsa, slsqp
-from kit.repair.model.variables import RepairVariables
+from kit.repair.model.variables import NEVER_ZERO, Box, RepairVariables
 
-MARGIN = 1e-6  # the surplus that a repair aims for
+FEW = 40  # variables, for which SLSQP's dense matrices are quicker than CCSA
+MARGIN = 1e-6  # the slack that a repair aims for
+# Near 1, so small a slack may be too close for the model checker to call.
+WIDER_MARGINS = 3e-5, 1e-3, 3e-2, 1.0
+NEARLY_MET = 1e-3  # a violation that rounding the point might remove
+ROUNDINGS = 9, 6, 3  # decimal places
+
 FLOOR = 1e-9  # the share of its probability that a transition must keep
-FEW = 40  # dials, for which a dense method is the quicker
-SCATTERED, FOLLOWED = 128, 4
-PATIENCE = 0.8  # about the seconds of descent after which a repair in hand will do
+FLOOR_UNDER_THRESHOLD = (
+    1e-3  # but it may always fall so far below a threshold's distance from 0 or 1
+)
+FLOOR_POWERS, LOWEST_FLOOR = np.array([1, 2, 4, 16]), 1e-200
+
+# Effort is counted as in `Constraint.work`, in about seconds.
+QUICK = 0.2  # a problem with less work than this can afford more starts
+PATIENCE, FAR_PATIENCE = 0.8, 2.0  # the descent after which a repair in hand will do
+GRADIENTS_PER_LIFT = 15  # so many evaluations are about the work of one parameter lifting
+FAR = -7  # a slack at which the odds must change a thousandfold
+SAMPLES, DESCENTS = 128, 4  # random points, and how many of the best are descended from
+# The last look for a cheaper repair: its most variables, rounds, effort, and share of the cost.
+VERY_FEW, IMPROVEMENTS, IMPROVEMENT_EFFORT, CHEAPER = 12, 3, 0.08, 0.9999
+MAX_ACTIVE_SETS = 12
+PULL_BACK_TOLERANCE, LOWEST_SLACK = 0.05, -1e3  # for a root search, which needs finite values
 
 
-class End(NamedTuple):
-    """The better of two ends is the lesser."""
+class Candidate(NamedTuple):
+    """Where a descent began or ended. The better of two is the lesser."""
 
-    lack: float  # how far it is from meeting the bounds
+    violation: float  # how far it is from meeting the constraints
     cost: float
-    setting: list[float]
+    point: list[float]
 
 
-def nearest_allowed(dials: RepairVariables, cost: Cost) -> Vector:
-    """The cheapest setting that the dials' own bounds allow, with no requirement to meet."""
+def descend(
+    slacks: ccsa.Slacks, cost: Cost, box: Box, variables: RepairVariables, v: Vector, floor: float
+) -> Vector:
+    """One local descent from v, by the method that suits the variables."""
+    if len(variables) <= FEW or variables.has_validity_constraints:
+        return slsqp.minimise(slacks, cost, box, variables, v, floor)
+    return ccsa.minimise(slacks, cost, box, variables.rows, v, MARGIN / 2)
 
-    def surplus(v: Vector) -> tuple[Vector, Vector]:
+
+def nearest_allowed(variables: RepairVariables, cost: Cost) -> Vector:
+    """The cheapest point that the variables' own bounds allow, with no requirement to meet."""
+
+    def always_met(v: Vector) -> tuple[Vector, Vector]:
         return np.ones(1), np.zeros((1, len(v)))
 
-    box = dials.inner_box(FLOOR)
-    home = dials.balanced(dials.start, *box)
-    if len(home) <= FEW or dials.walled:
-        return slsqp.descend(surplus, cost, box, dials, home, FLOOR)
-    return ccsa.descend(surplus, cost, box, dials.rows, home, MARGIN)
+    box = variables.inner_box(FLOOR)
+    origin = variables.projected(variables.start, *box)
+    return descend(always_met, cost, box, variables, origin, FLOOR)
 
 
 class MultiStart:
-    """`home` is the allowed setting nearest to the start. `ends` are where descents have got to."""
+    """`origin` is the allowed point nearest to the chain as given."""
 
-    def __init__(self, gauges: Sequence[Constraint], cost: Cost) -> None:
-        self.gauges, self.cost, self.dials = gauges, cost, gauges[0].dials
-        bounds = [gauge.need.bound.threshold for gauge in gauges]
-        self.floor = min(
-            [FLOOR, *(1e-3 * abs(end - b) for b in bounds for end in (0, 1) if b != end)]
-        )
-        self.box = self.dials.inner_box(self.floor)
-        self.home = self.dials.balanced(self.dials.start, *self.box)
-        self._work, self._spent = sum(gauge.work() for gauge in gauges), 0.0
-        self.margin, self.quick = MARGIN, self._work < 0.2
-        self._surveyed: dict[bytes, float] = {}
-        self._one_start = all(len(gauge.starts) == 1 for gauge in gauges)
-        self.ends: list[End] = []
+    def __init__(self, constraints: Sequence[Constraint], cost: Cost) -> None:
+        self.constraints, self.cost = constraints, cost
+        self.variables = constraints[0].variables
+        thresholds = [constraint.requirement.bound.threshold for constraint in constraints]
+        gaps = [abs(end - b) for b in thresholds for end in (0, 1) if b != end]
+        self.floor = min(FLOOR, FLOOR_UNDER_THRESHOLD * min(gaps))
+        self.box = self.variables.inner_box(self.floor)
+        self.origin = self.variables.projected(self.variables.start, *self.box)
+        self.candidates: list[Candidate] = []
+        self._work = sum(constraint.work() for constraint in constraints)
+        self._spent = 0.0
 
     @property
-    def best(self) -> End:
-        return min(self.ends)
+    def best(self) -> Candidate:
+        return min(self.candidates)
+
+    def descend_from(self, v: Vector, margin: float = MARGIN) -> Vector:
+        """The bounds must hold from every initial state, but only an active set of the worst is
+        followed. It grows until the descent violates no other.
+        """
+        if v is not self.origin:
+            self._record(v)  # a descent may lose a repair that it starts with
+        active = [np.zeros(0, dtype=np.intp) for _ in self.constraints]
+
+        def slacks(u: Vector) -> tuple[Vector, Vector]:
+            self._spent += self._work / GRADIENTS_PER_LIFT
+            values, gradients = [], []
+            for constraint, starts in zip(self.constraints, active, strict=True):
+                s, G = constraint.with_gradient(u, starts)
+                values.append(s[starts] - margin)
+                gradients.append(G)
+            return np.concatenate(values), np.concatenate(gradients)
+
+        for _ in range(MAX_ACTIVE_SETS):
+            before = sum(map(len, active))
+            for i, constraint in enumerate(self.constraints):
+                active[i] = _with_worst_starts(constraint, v, active[i], margin)
+            if sum(map(len, active)) == before:
+                break
+            v = descend(slacks, self.cost, self.box, self.variables, v, self.floor)
+        self._record(v)
+        return v
 
     def restart(self, hints: Sequence[Vector]) -> None:
-        """Descend from elsewhere too, for there may be several valleys.
+        """Descend from the `hints`, which are best cases, and from random points.
 
-        Each hint is a best case. With many dials and a squared cost, a second valley is rare
-        unless the odds have to change a thousandfold.
+        With many variables and a squared cost, a second minimum is rare unless the repair is far.
         """
-        few, lacking = len(self.home) <= FEW, self.best.lack > 0
-        if not lacking and self.best.cost <= self.cost(self.home):
-            return
-        far = self._surplus(self.home) < -7
-        if not (few or lacking or far or self.cost.power == 1):
-            return
-        if lacking and hints:
+        few = len(self.variables) <= FEW
+        far = self._slack(self.origin) < FAR
+        if self.best.violation and hints:
             self._lower_floor(hints[0])
-        patience = PATIENCE * (2.5 if far else 1)
-        ways: list[Callable[[Vector], Vector]] = [np.copy, self._concentrated, self._pulled_back]
-        for hint in (self.dials.balanced(hint, *self.box) for hint in hints):
-            for start in ways[few:]:
-                if self.best.lack or self._spent < patience:
-                    self.descend(start(hint))
-        if (few and self._spent < patience) or self.best.lack:
-            for v in self._scattered(FOLLOWED if self.quick else 1):
-                self.descend(self._pulled_back(v))
-        if self.best.lack and few and not self.dials.walled:
-            self.descend(np.array(self.best.setting), dense=False)
+        if not self.best.violation:
+            unbeatable = self.best.cost <= self.cost(self.origin)
+            if unbeatable or not (few or far or self.cost.power == 1):
+                return
+        patience = FAR_PATIENCE if far else PATIENCE
+        for hint in hints:
+            if self.best.violation or self._spent < patience:
+                self.descend_from(self._pulled_back(self.variables.projected(hint, *self.box)))
+        if self.best.violation or (few and self._spent < patience):
+            for v in self._best_random_points(DESCENTS if self._work < QUICK else 1):
+                self.descend_from(self._pulled_back(v))
 
     def improve(self) -> None:
-        """Look through the settings that are cheaper still."""
-        for _ in range(3 if len(self.home) <= 12 and self.quick else 0):
-            under = 0.9999 * self.best.cost
-            found = branch(self.gauges, self.cost, effort=0.08, under=under).setting
-            if found is None:
-                break
-            self.descend(found.clip(*self.box))
-
-    def offers(self) -> Iterator[Vector]:
-        """Settings for the model checker, which may need more margin than the search has left."""
-        best, setting = self.best, np.array(self.best.setting)
-        if best.lack > 1e-3:
+        """On a small problem, let branch and bound look through the points that are cheaper."""
+        if len(self.variables) > VERY_FEW or self._work >= QUICK:
             return
-        yield setting
-        if best.lack:  # a bound such as ≥ may be met only exactly, as at a round number
-            yield from (setting.round(digits).clip(*self.box) for digits in (9, 6, 3))
-        for margin in [1e-8] if best.lack else [3e-5, 1e-3, 3e-2, 1.0]:
-            self.margin = margin
-            yield np.array(self.descend(setting).setting)
-        yield from (np.array(end.setting) for end in sorted(self.ends)[:8] if not end.lack)
-
-    def descend(self, v: Vector, dense: bool | None = None) -> End:
-        """The bounds must hold from every initial state, but only the worst few are followed."""
-        if dense is None:
-            dense = len(v) <= FEW or self.dials.walled
-        watched = [np.arange(1 if len(gauge.starts) == 1 else 0) for gauge in self.gauges]
-
-        def surplus(u: Vector) -> tuple[Vector, Vector]:
-            self._spent += self._work / 15
-            found = [gauge(u, w) for gauge, w in zip(self.gauges, watched, strict=True)]
-            s = np.concatenate([s[w] for (s, _), w in zip(found, watched, strict=True)])
-            return s - self.margin, np.concatenate([G for _, G in found])
-
-        if v is not self.home:
-            self._note(v)
-        for rounds in range(12):
-            before = sum(map(len, watched))
-            for i, gauge in enumerate(self.gauges):
-                if len(gauge.starts) > 1:
-                    s = gauge(v, watched[i][:0])[0]
-                    worst = np.argsort(s)[: 2 * len(watched[i]) + 2]
-                    worst = worst[(s[worst] < self.margin / 2) | (rounds == 0)]
-                    watched[i] = np.union1d(watched[i], worst)
-            if rounds and before == sum(map(len, watched)):
+        for _ in range(IMPROVEMENTS):
+            under = CHEAPER * self.best.cost
+            found = branch_and_bound(
+                self.constraints, self.cost, effort=IMPROVEMENT_EFFORT, under=under
+            )
+            if found.feasible is None:
                 break
-            if dense:
-                v = slsqp.descend(surplus, self.cost, self.box, self.dials, v, self.floor)
-            else:
-                v = ccsa.descend(surplus, self.cost, self.box, self.dials.rows, v, self.margin / 2)
-            if self._one_start or surplus(v)[0].min() < -self.margin:
-                break
-        return self._note(self._pulled_back(v, rtol=1e-10))
+            self.descend_from(found.feasible.clip(*self.box))
 
-    def _note(self, v: Vector) -> End:
-        lack = max(self.margin / 4 - self._surplus(v), 0)
-        self.ends.append(End(lack, float(self.cost(v)), v.tolist()))
-        return self.ends[-1]
+    def proposals(self) -> Iterator[Vector]:
+        """Points for the model checker to confirm, the most wanted first."""
+        violation, point = self.best.violation, np.array(self.best.point)
+        if violation > NEARLY_MET:
+            return
+        yield point
+        if violation:  # a bound such as ≥ may be met only exactly, as at a round number
+            yield from (point.round(places).clip(*self.box) for places in ROUNDINGS)
+        else:
+            yield from (self.descend_from(point, margin) for margin in WIDER_MARGINS)
 
-    def _surplus(self, v: Vector) -> float:
-        if (key := v.tobytes()) not in self._surveyed:
-            self._surveyed[key] = float(min(gauge.survey(v[None])[0] for gauge in self.gauges))
-        return self._surveyed[key]
+    def _record(self, v: Vector) -> None:
+        violation = max(MARGIN / 4 - self._slack(v), 0)  # an optimiser may use up some margin
+        self.candidates.append(Candidate(violation, float(self.cost(v)), v.tolist()))
 
-    def _pulled_back(self, v: Vector, rtol: float = 0.05) -> Vector:
-        """The point on the way from v to home at which the bounds are only just met."""
+    def _slack(self, v: Vector) -> float:
+        return float(min(constraint.least_slack(v[None])[0] for constraint in self.constraints))
 
+    def _pulled_back(self, v: Vector) -> Vector:
+        """The point on the way from v to the origin at which the bounds are only just met."""
+
+        @cache
         def spare(t: float) -> float:
-            return max(self._surplus(v + t * (self.home - v)) - self.margin, -1e3)
+            return max(self._slack(v + t * (self.origin - v)) - MARGIN, LOWEST_SLACK)
 
-        if spare(0) < self.margin or spare(1) >= 0:
+        if spare(0) < MARGIN or spare(1) >= 0:
             return v
-        t = brentq(spare, 0, 1, xtol=1e-300, rtol=rtol, maxiter=60, disp=False)
-        return v + t * (self.home - v) if rtol > 1e-3 or spare(t) > -self.margin / 2 else v
+        t = brentq(spare, 0, 1, xtol=NEVER_ZERO, rtol=PULL_BACK_TOLERANCE, disp=False)
+        return v + t * (self.origin - v)
 
     def _lower_floor(self, hint: Vector) -> None:
-        """Let the transitions fall further, if only that makes the hint work."""
-        for floor in self.floor ** np.array([1, 2, 4, 16]):
-            box = self.dials.inner_box(max(floor, 1e-200))
-            if self._surplus(self.dials.balanced(hint, *box)) > 0:
+        """Let the transitions fall further if only that makes the hint work, as when one state
+        must hold back a long drift.
+        """
+        for floor in self.floor**FLOOR_POWERS:
+            box = self.variables.inner_box(max(floor, LOWEST_FLOOR))
+            if self._slack(self.variables.projected(hint, *box)) > 0:
                 self.box = box
                 return
 
-    def _concentrated(self, hint: Vector) -> Vector:
-        """The hint, followed only in the few rows that the best setting so far leans on most."""
-        assert self.dials.rows is not None
-        moved = np.bincount(self.dials.rows, abs(self.best.setting - self.home))
-        ranks = np.argsort(np.argsort(-moved))[self.dials.rows]
-        trials = (np.where(ranks < 2**k, hint, self.home) for k in range(len(moved).bit_length()))
-        return next((v for v in trials if self._surplus(v) > 0), hint)
+    def _best_random_points(self, count: int) -> Vector:
+        """Of some random valid points, those with the least violation and then the least cost."""
+        rng = np.random.default_rng(0)  # the same problem always gets the same repair
+        low, high = self.variables.closed(*self.box)
+        samples = min(SAMPLES, DESCENTS * (self.constraints[0].batch + 1))
+        points = self.variables.projected(rng.uniform(low, high, (samples, len(low))), low, high)
+        slacks = np.min([constraint.least_slack(points) for constraint in self.constraints], axis=0)
+        order = np.lexsort((self.cost(points), -slacks.clip(max=0)))
+        return points[order[np.isfinite(slacks[order])][:count]]
 
-    def _scattered(self, count: int) -> Iterator[Vector]:
-        """The most promising of many settings. They lean towards the corners, where the hardest
-        bounds are met, and many turn only a few dials, as the cheapest repairs often do."""
-        rng, (low, high) = np.random.default_rng(0), self.dials.closed(*self.box)
-        shape = min(SCATTERED, 4 * self.gauges[0].batch + 4), len(low)
-        points = low + rng.beta(0.4, 0.4, shape) * (high - low)
-        groups = np.arange(len(low)) if self.dials.rows is None else self.dials.rows
-        turned = rng.random(shape) < 2 * rng.random((shape[0], 1))
-        points = self.dials.balanced(np.where(turned[:, groups], points, self.home), low, high)
-        lack = -np.min([gauge.survey(points) for gauge in self.gauges], axis=0).clip(max=0)
-        points = points[np.lexsort((self.cost(points), lack))[: np.isfinite(lack).sum()]]
-        for _ in range(count):
-            if len(points):
-                yield points[0]
-                points = points[(abs(points - points[0]) > 0.25 * (high - low)).any(axis=1)]
+
+def _with_worst_starts(
+    constraint: Constraint, v: Vector, active: Indices, margin: float
+) -> Indices:
+    """The active set, with about twice as many again of the starts that do worst at v."""
+    if len(constraint.starts) == 1:
+        return np.arange(1)
+    slacks, _ = constraint.with_gradient(v, active[:0])
+    worst = np.argsort(slacks)[: 2 * len(active) + 2]
+    if len(active):
+        worst = worst[slacks[worst] < margin / 2]
+    return np.union1d(active, worst)

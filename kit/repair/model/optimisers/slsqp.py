@@ -1,4 +1,7 @@
-"""A descent for a few dials, by scipy's sequential quadratic programming."""
+"""SLSQP, or sequential least-squares quadratic programming (Kraft, 1988), for a few variables.
+
+The method is scipy's. This module scales the problem for it, and adds the validity constraints.
+"""
 
 from functools import lru_cache
 
@@ -7,58 +10,58 @@ from scipy.optimize import Bounds, minimize
 
 from kit.cost import Cost
 from kit.markov.solvers.graph_analysis import Vector
-from kit.repair.model.optimisers.ccsa import Surplus
+from kit.repair.model.optimisers.ccsa import Slacks
 from kit.repair.model.parameters import Parameters
-from kit.repair.model.variables import Box, RepairVariables
+from kit.repair.model.variables import NEVER_ZERO, Box, RepairVariables
+
+OPTIONS = {"ftol": 1e-11, "maxiter": 60}
+UNCHANGED = 1e-10  # a smaller scaled change is the optimiser's rounding
 
 
-def descend(
-    surplus: Surplus, cost: Cost, box: Box, dials: RepairVariables, v: Vector, floor: float
+def minimise(
+    slacks: Slacks, cost: Cost, box: Box, variables: RepairVariables, v: Vector, floor: float
 ) -> Vector:
     """Where the descent from v ends. Each transition keeps a share `floor` of its probability."""
     low, high = box
-    home = cost.start.clip(low, high)
-    # The unknowns z are scaled so that the cost is about Σ z², or Σ z, and about 1. An absolute
-    # cost has a kink at 0, so there each change is split into a rise and a fall.
-    units = cost.units
-    s, G = surplus(v)
-    distance = (np.maximum(-s, 0) / (np.linalg.norm(G * units, axis=1) + 1e-300)).max()
-    widest = (np.subtract(*dials.closed(low, high)[::-1]) / units).max()
-    units = units * (max(cost(v) ** (1 / cost.power), min(distance, widest)) or 1)
-    signs = np.array([1.0] if cost.power == 2 else [1.0, -1.0])
-    spread = np.hstack([sign * np.diag(units) for sign in signs])
+    origin = cost.start.clip(low, high)
+    # The unknowns z are changes from the origin, scaled so that the cost is about Σ z², or Σ z, and
+    # about 1. An absolute cost has a kink at 0, so there each is split into a rise and a fall.
+    units = cost.units * _likely_size(slacks, cost, variables.closed(low, high), v)
     if cost.power == 2:
-        first, bounds = (v - home) / units, Bounds((low - home) / units, (high - home) / units)
+        unscale = np.diag(units)
+        first = (v - origin) / units
+        bounds = Bounds((low - origin) / units, (high - origin) / units)
     else:
-        first = (np.r_[v - home, home - v] / np.r_[units, units]).clip(min=0)
-        bounds = Bounds(0, np.r_[high - home, home - low] / np.r_[units, units])
+        unscale = np.hstack([np.diag(units), -np.diag(units)])
+        first = np.append((v - origin) / units, (origin - v) / units).clip(min=0)
+        bounds = Bounds(0, np.append((high - origin) / units, (origin - low) / units))
+
+    def point(z: Vector) -> Vector:
+        return (origin + unscale @ z).clip(low, high)
 
     def objective(z: Vector) -> tuple[float, Vector]:
         if cost.power == 1:
             return z.sum(), np.ones(len(z))
-        change = z + (home - cost.start) / units
+        change = z + (origin - cost.start) / units
         return change @ change / 2, change
 
-    def setting(z: Vector) -> Vector:
-        return (home + spread @ z).clip(low, high)
+    @lru_cache(maxsize=1)  # scipy asks for the values and the gradients separately
+    def inequalities(*z: float) -> tuple[Vector, Vector]:
+        u = point(np.array(z))
+        s, G = slacks(u)
+        if isinstance(variables, Parameters) and variables.has_validity_constraints:
+            validity = np.nan_to_num(variables.validity(u)) - floor * variables.validity_at_start
+            s = np.append(s, validity)
+            G = np.vstack([G, variables.validity_jacobian(u).toarray()])
+        return s, G @ unscale
 
-    @lru_cache(maxsize=1)
-    def limits(*z: float) -> tuple[Vector, Vector]:
-        s, G = surplus(u := setting(np.array(z)))
-        s, G = s / steepness, G / steepness[:, None]
-        if isinstance(dials, Parameters) and dials.walled:
-            s = np.r_[s, np.nan_to_num(dials.walls(u)) - floor * dials.present]
-            G = np.r_[G, dials.wall_slopes(u).toarray()]
-        return s, G @ spread
-
-    steepness = np.linalg.norm(G * units, axis=1).clip(1e-6, 1)
-    constraints = [{"type": "ineq", "fun": lambda z: limits(*z)[0], "jac": lambda z: limits(*z)[1]}]
-    if dials.rows is not None:
-        sums = np.unique(dials.rows[low < high])[:, None] == dials.rows
-        sums = sums / units.max()
-        off, A = sums @ (home - cost.start), sums @ spread
-        constraints.append({"type": "eq", "fun": lambda z: off + A @ z, "jac": lambda z: A})
-    options = {"ftol": 1e-11, "maxiter": 60}
+    constraints = [
+        {"type": "ineq", "fun": lambda z: inequalities(*z)[0], "jac": lambda z: inequalities(*z)[1]}
+    ]
+    if variables.rows is not None:
+        sums = (np.unique(variables.rows[low < high])[:, None] == variables.rows) / units.max()
+        offset, A = sums @ (origin - cost.start), sums @ unscale
+        constraints.append({"type": "eq", "fun": lambda z: offset + A @ z, "jac": lambda z: A})
     found = minimize(
         objective,
         first,
@@ -66,7 +69,14 @@ def descend(
         method="SLSQP",
         bounds=bounds,
         constraints=constraints,
-        options=options,
+        options=OPTIONS,
     )
-    z = np.nan_to_num(found.x)
-    return dials.balanced(setting(z * (abs(z) > 1e-10)), low, high)
+    return variables.projected(point(np.where(abs(found.x) > UNCHANGED, found.x, 0)), low, high)
+
+
+def _likely_size(slacks: Slacks, cost: Cost, box: Box, v: Vector) -> float:
+    """The size of the repair in `cost.units`: that of v, or of the way to each tangent's zero."""
+    s, G = slacks(v)
+    distances = np.maximum(-s, 0) / (np.linalg.norm(G * cost.units, axis=1) + NEVER_ZERO)
+    widest = ((box[1] - box[0]) / cost.units).max()
+    return max(cost(v) ** (1 / cost.power), min(distances.max(), widest)) or 1
