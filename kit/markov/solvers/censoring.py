@@ -41,10 +41,9 @@ def solve_by_censoring(
     # The censored chain has the watched states, and a last one for all the known states.
     size, nothing = len(watched) + 1, np.zeros(len(x))
     censored = np.zeros((size, size))
-    for column, end in enumerate([*watched, ~unknown]):
-        arrival = between.values_by_refinement(
-            marked(end, len(x)).astype(float), nothing, tolerance
-        )
+    ends = [np.arange(len(x)) == state for state in watched] + [~unknown]
+    for column, end in enumerate(ends):
+        arrival = between.values_by_refinement(end.astype(float), nothing, tolerance)
         if np.isnan(arrival).any():
             return failure
         censored[:-1, column] = P[watched] @ arrival

@@ -159,7 +159,7 @@ class Equations:
             x[states] = unknowns = unknowns + correction
             error = np.maximum(abs(correction), abs(residual) / self._leaving)
             right = np.isfinite(unknowns) & (error <= tolerance * unknowns + UNDERFLOW)
-            wrong = len(states) - np.count_nonzero(right)
+            wrong = int(np.count_nonzero(~right))
             stalls = 0 if wrong < fewest_wrong else stalls + 1
             fewest_wrong = min(wrong, fewest_wrong)
             hopeless = stalls > MAX_STALLS or not np.isfinite(correction).all()
@@ -207,7 +207,7 @@ class Equations:
     @cached_property
     def _leaving(self) -> Vector:
         """The diagonal of I − P. It is a sum, for 1 − P(s, s) would cancel when it is small."""
-        return np.bincount(self.system.rows, self.p, len(self.system.states))
+        return np.bincount(self.system.rows, self.p, len(self.system.states)).astype(float)
 
     def _gain(self, x: Numbers, reward: Numbers) -> Numbers:
         """Each unknown state's reward, and what it gets from its steps to known states."""

@@ -8,7 +8,7 @@ With no time limit, these are a solve of the chain's equations and a solve of th
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
@@ -58,7 +58,7 @@ class Recursion:
     @cached_property
     def relevant(self) -> States:
         """The states whose transitions count."""
-        return np.logical_or.reduce([self.unknown, *(phase.moving for phase in self.phases)])
+        return reduce(np.logical_or, (phase.moving for phase in self.phases), self.unknown)
 
     @cached_property
     def complement(self) -> Self:
