@@ -1,4 +1,4 @@
-"""Answers about small Markov chains, in fractions and with dense matrices. It uses nothing from kit.
+"""Answers about small Markov chains, in fractions and dense matrices, with nothing from the kit.
 
 The model checker and the repairs share their solvers, so neither can confirm the other. A matrix
 here is a list of rows, and a set of states is a Python set.

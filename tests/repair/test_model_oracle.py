@@ -73,7 +73,7 @@ class Problem:
 @CASES
 @pytest.mark.parametrize("ending", [1, 1e-20])
 def test_the_slack_and_its_gradient(query, seed, ending):
-    """With so rare an ending, the states' values are equal as floats, and yet the slopes are not 0."""
+    """With a rare ending, the states' values are equal as floats, but the slopes are not 0."""
     problem = Problem(query, seed, ending)
     threshold = 0.5 if query[0] != "R" else 1
     (requirement,) = Requirement.read_all(query.format(f">{threshold}"), problem.chain.space)

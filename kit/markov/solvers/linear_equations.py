@@ -12,12 +12,14 @@ The rows of P may hold rates in place of probabilities. Rewards and given values
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kit.markov.solvers._fast import sparse_methods
 from kit.markov.solvers._fast.elimination_order import (
     MAX_PATHS,
     EliminationOrder,
     elimination_order,
+    side_by_side,
 )
 from kit.markov.solvers.graph_analysis import Indices, Matrix, States, Vector, sources
 from kit.markov.solvers.state_elimination import Numbers, StateElimination, too_much_work
@@ -34,11 +36,15 @@ class LinearSystem:
     """The equations of some `unknown` states, for any numbers on the graph of `P`.
 
     There must be such a state, and each must have a path out of them. Ask for
-    `accurate_differences` if the values of neighbouring states are to be compared.
+    `accurate_differences` if the values of neighbouring states are to be compared. If `P` is
+    several `copies` of one graph side by side, say so.
     """
 
-    def __init__(self, P: Matrix, unknown: States, *, accurate_differences: bool = False) -> None:
+    def __init__(
+        self, P: Matrix, unknown: States, *, accurate_differences: bool = False, copies: int = 1
+    ) -> None:
         self.accurate_differences = accurate_differences
+        self.copies = copies
         self.transitions = P.nnz
         origins = sources(P)
         # The transitions that count: where they are in P.data, and the states that they join.
@@ -66,16 +72,21 @@ class LinearSystem:
         self.rows = self.place[self.sources]
 
     @cached_property
-    def columns(self) -> Indices:
-        return self.place[self.targets]
+    def exits(self) -> NDArray[np.bool_]:
+        """Which of the `entries` lead to known states."""
+        return self.place[self.targets] == len(self.states)
 
     @cached_property
     def elimination_order(self) -> EliminationOrder | None:
-        """None if the graph is too tangled for state elimination."""
-        rows, columns = self.rows, self.columns
-        if self.accurate_differences:  # every link gets a reverse, with probability 0
-            rows, columns = np.append(rows, columns), np.append(columns, rows)
-        return elimination_order(rows, columns, len(self.states))
+        """It is found for the first copy, and repeated. None if the graph is too tangled."""
+        states = np.sort(self.states).reshape(self.copies, -1)
+        n, transitions = states.shape[1], slice(len(self.entries) // self.copies)
+        number = np.full(len(self.place), n)
+        number[states[0]] = np.arange(n)
+        links = number[self.sources[transitions]], number[self.targets[transitions]]
+        order = elimination_order(*links, n, symmetric=self.accurate_differences)
+        places = np.column_stack([self.place[states], np.full(self.copies, len(self.states))])
+        return order and side_by_side(order, places)
 
 
 def _layout(rows: Indices, columns: Indices, n: int) -> Matrix:
@@ -133,7 +144,7 @@ class Equations:
         size = x[system.sources]
         difference = x[system.targets] - size
         if not system.methods:
-            inner = np.flatnonzero(system.columns < len(system.states))
+            inner = ~system.exits
             carried, carried_size = self._elimination.differences(self._gain(x, reward))
             difference[inner], size[inner] = carried[inner], carried_size[inner]
         differences, sizes = np.zeros((2, system.transitions))
@@ -213,7 +224,7 @@ class Equations:
         """Each unknown state's reward, and what it gets from its steps to known states."""
         system = self.system
         gain = reward[system.states]
-        exits = system.columns == len(system.states)
+        exits = system.exits
         np.add.at(gain, system.rows[exits], self.p[exits] * x[system.targets[exits]])
         return gain
 

@@ -36,7 +36,7 @@ class StateElimination:
         # Each link ends with the probability that it had when its first end was removed. If that
         # was its source, it is the probability given that the source is left.
         self.p = p = np.zeros(len(order.source), probabilities.dtype)
-        np.add.at(p, order.given[: len(probabilities)], probabilities)
+        np.add.at(p, order.given, probabilities)
         self.leaving = np.zeros(n, p.dtype)
         budget = Budget()
         for states, outgoing, _, first, second, bypass in order.rounds:

@@ -43,13 +43,14 @@ class Recursion:
     unknown: States
     reward: Vector
     phases: tuple[Phase, ...] = ()
+    chains: int = 1  # side by side in P
 
     def __post_init__(self) -> None:
         require_short(self.steps, self.P)
 
     @cached_property
     def system(self) -> LinearSystem:
-        return LinearSystem(self.P, self.unknown, accurate_differences=True)
+        return LinearSystem(self.P, self.unknown, accurate_differences=True, copies=self.chains)
 
     @property
     def steps(self) -> int:
@@ -82,6 +83,7 @@ class Recursion:
             np.tile(self.unknown, k),
             np.tile(self.reward, k),
             tuple(Phase(n, np.tile(a, k), np.tile(b, k)) for n, a, b in self.phases),
+            chains=k,
         )
 
 

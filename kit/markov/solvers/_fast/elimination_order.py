@@ -35,10 +35,18 @@ class EliminationOrder(NamedTuple):
     rounds: list[Round]
 
 
-def elimination_order(sources: Indices, targets: Indices, n: int) -> EliminationOrder | None:
-    """How to remove the states 0 to n − 1 and keep state n, or None if that is too much work."""
+def elimination_order(
+    sources: Indices, targets: Indices, n: int, *, symmetric: bool
+) -> EliminationOrder | None:
+    """How to remove the states 0 to n − 1 and keep state n, or None if that is too much work.
+
+    If `symmetric`, each link is given a reverse, whether or not there is such a transition.
+    """
     graph = _Graph(n)
     given = list(map(graph.link, sources.tolist(), targets.tolist()))
+    if symmetric:
+        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
+            graph.link(target, source)
     rounds: list[Round] = []
     paths = 0
     while states := graph.next_states():
@@ -46,8 +54,18 @@ def elimination_order(sources: Indices, targets: Indices, n: int) -> Elimination
         if paths > MAX_PATHS:
             return None
         rounds.append(graph.remove(states))
-    source, target, links = (np.array(it, np.intp) for it in (graph.source, graph.target, given))
-    return EliminationOrder(source, target, links, rounds)
+    return EliminationOrder(np.array(graph.source), np.array(graph.target), np.array(given), rounds)
+
+
+def side_by_side(order: EliminationOrder, states: Indices) -> EliminationOrder:
+    """The same order in several copies of a graph, where `states[k, s]` is state s of copy k."""
+    shifts = len(order.source) * np.arange(len(states))[:, None]
+    rounds = [
+        Round(states[:, removed].ravel(), *((shifts + it).ravel() for it in links))
+        for removed, *links in order.rounds
+    ]
+    source, target = states[:, order.source].ravel(), states[:, order.target].ravel()
+    return EliminationOrder(source, target, (shifts + order.given).ravel(), rounds)
 
 
 class _Graph:

@@ -17,7 +17,8 @@ import numpy as np
 
 from kit.cost import Cost
 from kit.markov.solvers.graph_analysis import Indices, Vector
-from kit.repair.model.optimisers.dual_subproblem import MAX_MULTIPLIER, DualSubproblem
+from kit.repair.dual_newton import MAX_MULTIPLIER, maximise_dual
+from kit.repair.model.optimisers.dual_subproblem import DualSubproblem
 from kit.repair.model.variables import NEVER_ZERO, Box
 
 Slacks: TypeAlias = Callable[[Vector], tuple[Vector, Vector]]  # the values and their gradients
@@ -55,7 +56,7 @@ def minimise(
         if (violation, cost(v)) < best_rank:
             best, best_rank = v, (violation, cost(v))
         subproblem = DualSubproblem(cost, box, rows, v, s, G, rho, curvature)
-        multipliers = subproblem.solve(multipliers)
+        multipliers = maximise_dual(subproblem, multipliers)
         u, expected, _ = subproblem.minimiser(multipliers)
         step = u - v
 

@@ -2,7 +2,7 @@
 
 Give each approximate slack a Lagrange multiplier. The Lagrangian, cost − multipliers · slacks, then
 falls apart into a small problem for each row of the chain, which has a closed form. So a step needs
-only a search for the few multipliers, by a projected Newton method on the concave dual function.
+only a search for the few multipliers, which `kit.repair.dual_newton` makes.
 """
 
 from collections.abc import Callable
@@ -10,22 +10,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+from numpy.typing import NDArray
 
 from kit.cost import Cost
 from kit.markov.solvers.graph_analysis import Indices, Vector
 from kit.repair.model.variables import NEVER_ZERO, Box
 
-MAX_MULTIPLIER = 1e12  # that of a slack which is out of the approximation's reach
-MAX_NEWTON_STEPS = 30
 # A slack may miss 0 by this much, and by this share of the slacks or of the step's effect on them.
 ABSOLUTE_TOLERANCE, RELATIVE_TOLERANCE = 1e-9, 1e-4
 PROXIMAL = 1e-7  # a slight curvature, so that even an absolute cost has one minimiser
-RIDGE = 1e-10  # of the Hessian's diagonal, so that it can be inverted when two gradients agree
-SMALL_MULTIPLIER = 1e-3  # sets the first step where the dual function has no curvature
-FLAT_ENOUGH = 0.1  # the line search stops when the slope has fallen to this share
-EXPANSION = 8  # of the line search's bracket
-PRECISION = 1e-13  # relative; a smaller change in a multiplier is none
 
 
 class Minimiser(NamedTuple):
@@ -50,19 +43,22 @@ class DualSubproblem:
     curvature: Vector
     _known: dict[bytes, Minimiser] = field(default_factory=dict)
 
-    def solve(self, multipliers: Vector) -> Vector:
-        """Multipliers at which no slack is negative, and only a slack of 0 has one above 0."""
-        for _ in range(MAX_NEWTON_STEPS):
-            u, slacks, _ = self.minimiser(multipliers)
-            wrong = np.where(slacks < 0, multipliers < MAX_MULTIPLIER, multipliers > 0)
-            scale = min(abs(self.G @ (u - self.v)).max(), abs(self.s).min())
-            if abs(slacks[wrong]).max(initial=0) < ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * scale:
-                break
-            earlier = multipliers
-            multipliers = self._line_search(earlier, self._newton_direction(earlier, wrong))
-            if np.allclose(multipliers, earlier, rtol=PRECISION, atol=0):
-                break
-        return multipliers
+    def slacks(self, multipliers: Vector) -> Vector:
+        return self.minimiser(multipliers).slacks
+
+    def hessian(self, multipliers: Vector) -> NDArray[np.float64]:
+        """How the slacks answer to the multipliers, given that each row keeps its sum."""
+        u, _, sensitivity = self.minimiser(multipliers)
+        slopes = self.G - np.outer(self.rho, self.curvature * (u - self.v))
+        if self.rows is not None:
+            sums = np.array([np.bincount(self.rows, sensitivity * row) for row in slopes])
+            means = sums / (np.bincount(self.rows, sensitivity) + NEVER_ZERO)
+            slopes = slopes - means[:, self.rows]
+        return (slopes * sensitivity) @ slopes.T
+
+    def tolerance(self, multipliers: Vector) -> float:
+        effect = abs(self.G @ (self.minimiser(multipliers).point - self.v)).max()
+        return ABSOLUTE_TOLERANCE + RELATIVE_TOLERANCE * min(effect, abs(self.s).min())
 
     def minimiser(self, multipliers: Vector) -> Minimiser:
         if (key := multipliers.tobytes()) not in self._known:
@@ -97,54 +93,6 @@ class DualSubproblem:
         slacks = self.s + self.G @ d - self.rho * (self.curvature @ d**2) / 2
         free = (low < u) & (u < high) & ((u != start) | (kink == 0))
         return Minimiser(u, slacks, np.where(free, 1 / a, 0))
-
-    def _newton_direction(self, multipliers: Vector, wrong: Vector) -> Vector:
-        """Newton's step in the multipliers that are not held at an end of their range."""
-        u, slacks, sensitivity = self.minimiser(multipliers)
-        # H is how the slacks answer to the multipliers, given that each row keeps its sum.
-        slopes = self.G - np.outer(self.rho, self.curvature * (u - self.v))
-        if self.rows is not None:
-            sums = np.array([np.bincount(self.rows, sensitivity * row) for row in slopes])
-            means = sums / (np.bincount(self.rows, sensitivity) + NEVER_ZERO)
-            slopes = slopes - means[:, self.rows]
-        H = (slopes * sensitivity) @ slopes.T
-        diagonal = np.diag(H)
-        H += np.diag(
-            np.where(diagonal == 0, 1 / (multipliers + SMALL_MULTIPLIER), RIDGE * diagonal)
-        )
-        at_least, at_most = multipliers == 0, multipliers == MAX_MULTIPLIER
-        free = wrong | ~(at_least | at_most)
-        while True:
-            direction = np.zeros(len(multipliers))
-            direction[free] = np.linalg.solve(H[np.ix_(free, free)], -slacks[free])
-            blocked = ((direction < 0) & at_least) | ((direction > 0) & at_most)
-            if not blocked.any():
-                return direction
-            free &= ~blocked
-
-    def _line_search(self, multipliers: Vector, direction: Vector) -> Vector:
-        """The multipliers moved in one direction until the dual function hardly rises."""
-        ends = np.where(direction > 0, MAX_MULTIPLIER, 0)
-        with np.errstate(all="ignore"):
-            reach = np.where(direction == 0, np.inf, (ends - multipliers) / direction)
-
-        def at(t: float) -> Vector:
-            return np.where(t >= reach, ends, multipliers + t * direction)
-
-        def slope(t: float) -> float:
-            found = float(-direction @ self.minimiser(at(t)).slacks)
-            return 0.0 if t and abs(found) < FLAT_ENOUGH * slope(0) else found
-
-        if slope(0) <= 0:
-            return multipliers
-        short, t = 0.0, min(1, reach.min())
-        while slope(t) > 0 and t < reach.min():
-            short, t = t, min(EXPANSION * t, reach.min())
-        while not short and slope(t) < 0 and slope(t / 30) < 0 and t > 1e-30:
-            t /= 30
-        if slope(t) < 0:
-            t = brentq(slope, short, t, xtol=NEVER_ZERO, rtol=PRECISION, disp=False)
-        return at(t)
 
 
 def _keeping_sums(
