@@ -18,6 +18,7 @@ from kit import repair
 from kit.dtmc import MarkovChain
 from kit.formats.files import parse_prism
 
+LINE_ROOM = 20  # over the number of states; with a free hand, a line could be all but sure to win
 COUNTER = """
 dtmc
 const double p; const double q;
@@ -66,7 +67,8 @@ def layered(n: int, rng: np.random.Generator) -> MarkovChain:
 
 
 def controllable(model: MarkovChain, count: int, rng: np.random.Generator) -> list[tuple[int, int]]:
-    P, pairs = model.space.matrix, list[tuple[int, int]]()
+    P = model.space.matrix
+    pairs: list[tuple[int, int]] = []
     for s in rng.permutation(P.shape[0] - 2).tolist():
         if len(pairs) >= count:
             break
@@ -79,28 +81,32 @@ def timed(job: Callable[[], repair.ModelRepair], status: str) -> str:
     """The seconds taken, and the status too if it is not the right one."""
     found = []
     (seconds,) = race(lambda: found.append(job().status), rounds=2)
-    return f"{seconds:.2f}" + f" ({found[0]})" * (found[0] != status)
+    return f"{seconds:.2f}" if found[0] == status else f"{seconds:.2f} ({found[0]})"
 
 
 def row(model: MarkovChain, path: str, free: list[tuple[int, int]]) -> Iterator[str]:
-    """The bounds lie a share of the way from the present chance to the best that can be reached."""
-    P, bounds = model.space.matrix, None
-    if P.nnz < 2.5 * P.shape[0]:  # with a free hand, a line could be made all but certain to win
-        room = 20 / P.shape[0]
+    """The bounds lie a share of the way from the present probability to the best one."""
+    P = model.space.matrix
+    bounds = None
+    is_line = np.diff(P.indptr).max() <= 2
+    if is_line:
+        room = LINE_ROOM / P.shape[0]
         bounds = {pair: (P[pair] - room, P[pair] + room) for pair in free}
-    mend: Any = partial(repair.repair_model, model, controllable=free, bounds=bounds)
-    most = mend(f'P>=1 [{path} "win"]')
+    repair_with: Any = partial(repair.repair_model, model, controllable=free, bounds=bounds)
+    most = repair_with(f'P>=1 [{path} "win"]')
 
     def bound(share: float) -> float:
         return most.before + share * (most.limit - most.before)
 
     for share in 0.3, 0.99:
         for cost in "squared", "absolute":
-            yield timed(partial(mend, f'P>{bound(share)} [{path} "win"]', cost=cost), "repaired")
+            yield timed(
+                partial(repair_with, f'P>{bound(share)} [{path} "win"]', cost=cost), "repaired"
+            )
     beyond = min(bound(1.01), (1 + most.limit) / 2)
-    yield timed(partial(mend, f'P>{beyond} [{path} "win"]'), "infeasible")
+    yield timed(partial(repair_with, f'P>{beyond} [{path} "win"]'), "infeasible")
     both = [f'P>{bound(0.3)} [{path} "win"]', f'P>{1 - bound(0.2)} [F "lose"]']
-    yield timed(partial(mend, both), "infeasible")
+    yield timed(partial(repair_with, both), "infeasible")
 
 
 if __name__ == "__main__":
@@ -122,9 +128,9 @@ if __name__ == "__main__":
             )
 
     counter = parse_prism(COUNTER, parameters={"p": 0.45, "q": 0.6})
-    mend = partial(repair.repair_model, counter, "P<0.001 [F k=104]")
-    narrow = partial(mend, bounds={"p": (0.44, 0.5), "q": (0.58, 0.7)})
+    repair_with = partial(repair.repair_model, counter, "P<0.001 [F k=104]")
+    narrow = partial(repair_with, bounds={"p": (0.44, 0.5), "q": (0.58, 0.7)})
     print(
         f"\nA PRISM model of {len(counter.states):,} states and two parameters: repaired in "
-        f"{timed(mend, 'repaired')} s, and proved infeasible in {timed(narrow, 'infeasible')} s."
+        f"{timed(repair_with, 'repaired')} s, and proved infeasible in {timed(narrow, 'infeasible')} s."
     )

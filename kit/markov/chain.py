@@ -20,7 +20,7 @@ from kit.markov import states
 from kit.markov.parametric import Parametric
 from kit.markov.pctl.checking import Result
 from kit.markov.pctl.grammar import parse
-from kit.markov.solvers.graph_analysis import Matrix, sources
+from kit.markov.solvers.graph_analysis import Matrix, marked, sources
 from kit.markov.spaces import Entries, Space
 
 State = Hashable
@@ -40,7 +40,11 @@ class Source(Protocol):
 
 
 class Chain(Generic[S]):
-    """`frame` has everything but the transitions that are in `parametric`."""
+    """A chain in discrete or continuous time.
+
+    `frame` has everything but the transitions that are in `parametric`. The labels that the model
+    names stand in front of the built-in ones, such as "init".
+    """
 
     KIND = "chain"
 
@@ -57,7 +61,22 @@ class Chain(Generic[S]):
         parameters: Mapping[str, float | None] | None = None,
         source: Source | None = None,
     ) -> Self:
-        """Make a chain from its parts. This is for readers of files."""
+        """Make a chain from its parts. This is for readers of files.
+
+        Args:
+            frame: The states, labels and rewards, with the transitions that are plain numbers.
+            parametric: The transitions that are formulas. By default there are none.
+            parameters: The value of each parameter, or None for one that has no value yet.
+            source: The model that the chain was built from, if there is one.
+
+        Returns:
+            The chain. It is validated at once if every parameter has a value.
+
+        >>> from kit import catalog, dtmc
+        >>> fixed = dtmc.MarkovChain.assemble(catalog.car_controller(p=0.1).space)
+        >>> dict(fixed.parameters), fixed.transitions["S0"]["S3"]
+        ({}, 0.22)
+        """
         chain = cls.__new__(cls)
         chain._assemble(frame, parametric or Parametric(), parameters or {}, source)
         return chain
@@ -65,10 +84,9 @@ class Chain(Generic[S]):
     def _assemble(
         self, frame: S, parametric: Parametric, parameters: Mapping[str, Any], source: Source | None
     ) -> None:
-        starts = np.zeros(len(frame.states), dtype=bool)
-        starts[frame.initials] = True
         labels: Any = frame.labels
-        self.frame = replace(frame, labels=ChainMap(labels, {"init": starts}))
+        initial = marked(frame.initials, len(frame.states))
+        self.frame = replace(frame, labels=ChainMap(labels, {"init": initial}))
         self.parametric, self.source = parametric, source
         self._set(parameters)
 
@@ -81,10 +99,11 @@ class Chain(Generic[S]):
     @cached_property
     def space(self) -> S:
         """The states and the transition matrix, at the present parameters."""
-        for name in (name for name, value in self.parameters.items() if value is None):
+        missing = [name for name, value in self.parameters.items() if value is None]
+        if missing:
             raise ModelError(
-                f"The parameter {name} has no value. Give it one with "
-                f'parameters={{"{name}": 0.5}}, when you load the model or check it.'
+                f"The parameter {missing[0]} has no value. Give it one with "
+                f'parameters={{"{missing[0]}": 0.5}}, when you load the model or check it.'
             )
         P = self.frame.matrix
         if self.parametric.distinct:
@@ -105,28 +124,47 @@ class Chain(Generic[S]):
             )
 
     def written(self, values: Mapping[str, Any], number: Callable[[float], Any]) -> Entries:
-        """The transitions before any rounding, in the arithmetic of `values` and `number`."""
+        """The transitions as they were written, before any rounding, for exact arithmetic.
+
+        Args:
+            values: Each parameter's value, as a fraction or as a symbol.
+            number: Turns a float in a formula into a number of the same kind.
+
+        Returns:
+            A function from an array of state numbers to the transitions that leave those states,
+            as a mapping from (source, target) to a value.
+
+        >>> from fractions import Fraction
+        >>> from kit import catalog
+        >>> entries = catalog.car_controller().written({"p": Fraction(1, 3), "q": 0}, intended)
+        >>> entries(np.array([0]))[0, 1]  # 0.49 - p
+        Fraction(47, 300)
+        """
         return partial(_entries, self.frame.matrix, self.parametric, self.source, values, number)
 
     @property
     def states(self) -> Sequence[State]:
+        """The states, in the order of the rows of `space.matrix`."""
         return self.frame.states
 
     @property
     def initial(self) -> State:
+        """The initial state. It is an error to ask if there are several."""
         return self.states[self.frame.initial]
 
     @property
     def labels(self) -> dict[str, list[State]]:
-        masks = ((name, self.frame.labels[name]) for name in self.label_names)
+        """The states that have each of the model's labels."""
         return {
-            name: [self.states[i] for i in np.flatnonzero(mask).tolist()] for name, mask in masks
+            name: [self.states[i] for i in np.flatnonzero(self.frame.labels[name]).tolist()]
+            for name in self.label_names
         }
 
     @property
     def label_names(self) -> list[str]:
+        """The names of the model's labels, without the built-in ones such as "init"."""
         labels: Any = self.frame.labels
-        while isinstance(labels, ChainMap):  # the built-in ones stand behind the model's own
+        while isinstance(labels, ChainMap):
             labels = labels.maps[0]
         return list(labels)
 
@@ -141,19 +179,43 @@ class Chain(Generic[S]):
 
     @cached_property
     def formulas(self) -> Mapping[tuple[State, State], Node]:
-        """The transitions that depend on the parameters."""
+        """The formula of each transition (source, target) that depends on the parameters."""
         names, found = self.states, self.parametric.formulas()
         return MappingProxyType({(names[s], names[t]): f for (s, t), f in found.items()})
 
     def number(self, state: State, place: str = "In the chain") -> int:
-        """A state's position in `states`, which is its row in `space.matrix`."""
+        """Find a state's position in `states`.
+
+        Args:
+            state: The state.
+            place: The words that begin the error's message if there is no such state.
+
+        Returns:
+            The position, counted from 0. It is also the state's row in `space.matrix`.
+
+        >>> from kit import catalog
+        >>> catalog.car_controller().number("S3")
+        3
+        """
         return states.number(self.states, state, place)
 
     def with_parameters(self, parameters: Mapping[str, float] | None) -> Self:
-        """The same chain with new values for some of its parameters."""
-        for name in (changes := arguments.parameters(parameters, EXAMPLE)):
-            if name not in self.parameters:
-                raise ArgumentError(no_such("parameter", name, self.parameters))
+        """The same chain with new values for some of its parameters.
+
+        Args:
+            parameters: The new values, by name. Those left out keep their values.
+
+        Returns:
+            The new chain. This one is not changed.
+
+        >>> from kit import catalog
+        >>> catalog.car_controller().with_parameters({"p": 0.1}).transitions["S0"]
+        {'S1': 0.39, 'S2': 0.39, 'S3': 0.22}
+        """
+        changes = arguments.parameters(parameters, EXAMPLE)
+        unknown = [name for name in changes if name not in self.parameters]
+        if unknown:
+            raise ArgumentError(no_such("parameter", unknown[0], self.parameters))
         if not changes:
             return self
         chain = copy.copy(self)
@@ -161,26 +223,61 @@ class Chain(Generic[S]):
         return chain
 
     def with_matrix(self, matrix: Matrix) -> Self:
-        """The same states, labels and rewards with other transitions, and no parameters."""
+        """The same states, labels and rewards with other transitions.
+
+        Args:
+            matrix: A scipy `csr_array` with a row and a column for each of `states`, in order.
+
+        Returns:
+            The new chain, which has no parameters.
+
+        >>> from kit import catalog
+        >>> car = catalog.car_controller()
+        >>> two_steps = car.with_matrix(car.space.matrix @ car.space.matrix)
+        >>> two_steps.transitions["S3"]
+        {'S4': 1.0}
+        """
         labels: Any = self.frame.labels
         return self.assemble(replace(self.frame, matrix=matrix, labels=labels.maps[0]))
 
     def starting_in(self, state: State) -> Self:
-        """The same chain with `state` as its only initial state."""
-        chain, start = copy.copy(self), self.number(state, "The initial state")
-        here = np.arange(len(self.states)) == start
+        """The same chain with another initial state.
+
+        Args:
+            state: The state to start in.
+
+        Returns:
+            The new chain, in which that is the only initial state.
+
+        >>> from kit import catalog
+        >>> catalog.car_controller().starting_in("S2").check('P=? [F "reducedSpeed"]')
+        P=? [F "reducedSpeed"] is 0.28
+        """
+        initials = np.array([self.number(state, "The initial state")])
         labels: Any = self.frame.labels
-        changes: Any = {
-            "initials": np.array([start]),
-            "labels": ChainMap(labels.maps[0], {"init": here}),
-        }
-        chain.frame = replace(self.frame, **changes)
+        labels = ChainMap(labels.maps[0], {"init": marked(initials, len(self.states))})
+        chain = copy.copy(self)
+        chain.frame = replace(self.frame, initials=initials, labels=labels)
         if "space" in vars(self):
-            chain.space = replace(self.space, **changes)
+            chain.space = replace(self.space, initials=initials, labels=labels)
         return chain
 
     def check(self, formula: str, *, parameters: Mapping[str, float] | None = None) -> Result:
-        """Answer a property, such as `P=? [F "done"]` or `P>0.9 ["safe" U<=5 "done"]`."""
+        """Answer a property by model checking.
+
+        Args:
+            formula: A question such as `P=? [F "done"]`, or a statement such as
+                `P>0.9 ["safe" U<=5 "done"]`, in the syntax of the PRISM model checker.
+            parameters: Values for some parameters, for this check only.
+
+        Returns:
+            A result whose `value` is the answer in the initial state: a number for a question, and
+            True or False for a statement. Its `values` has the answer in every state.
+
+        >>> from kit import catalog
+        >>> catalog.car_controller().check('P>0.8 [F "reducedSpeed"]', parameters={"p": 0.4}).value
+        True
+        """
         space = self.with_parameters(parameters).space
         return Result(space, parse(formula, space))
 
@@ -192,15 +289,16 @@ class Chain(Generic[S]):
         return f" at {values}" if values else ""
 
     def __repr__(self) -> str:
-        open_ = None in self.parameters.values()
-        size = (
-            self.frame.matrix.nnz + len(self.parametric.which) if open_ else self.space.matrix.nnz
-        )
-        starts = len(self.frame.initials)
+        if None in self.parameters.values():
+            transitions = self.frame.matrix.nnz + len(self.parametric.which)
+        else:
+            transitions = self.space.matrix.nnz
+        initials = len(self.frame.initials)
+        start = f"any of {initials:,} states" if initials > 1 else repr(self.initial)
+        labels = f", with the labels {listing(self.label_names)}" if self.label_names else ""
         return (
-            f"A {self.KIND} of {len(self.states):,} states and {size:,} transitions{self._at()}, "
-            f"starting in {f'any of {starts:,} states' if starts > 1 else repr(self.initial)}"
-            + (f", with the labels {listing(self.label_names)}" if self.label_names else "")
+            f"A {self.KIND} of {len(self.states):,} states and {transitions:,} transitions"
+            f"{self._at()}, starting in {start}{labels}"
         )
 
 

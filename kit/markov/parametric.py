@@ -1,4 +1,4 @@
-"""Transitions that are formulas in a chain's parameters, such as `0.49 - p`."""
+"""Parametric Markov chains (Daws, 2004): transitions that are formulas, such as `0.49 - p`."""
 
 import math
 from collections.abc import Mapping
@@ -13,10 +13,10 @@ from kit.errors import KitError, LimitError, ModelError, no_such
 from kit.expr import Apply, Node, Number, evaluate, intended, names, parse
 from kit.markov.solvers.graph_analysis import Matrix
 
-MAX_POWER = 1_000
+MAX_POWER = 1_000  # exact arithmetic on a higher power would not finish
 
 
-def _none() -> NDArray[np.intp]:
+def _no_transitions() -> NDArray[np.intp]:
     return np.zeros(0, dtype=np.intp)
 
 
@@ -24,9 +24,9 @@ def _none() -> NDArray[np.intp]:
 class Parametric:
     """Transition k leads from state `sources[k]` to `targets[k]`, and is `distinct[which[k]]`."""
 
-    sources: NDArray[np.intp] = field(default_factory=_none)
-    targets: NDArray[np.intp] = field(default_factory=_none)
-    which: NDArray[np.intp] = field(default_factory=_none)
+    sources: NDArray[np.intp] = field(default_factory=_no_transitions)
+    targets: NDArray[np.intp] = field(default_factory=_no_transitions)
+    which: NDArray[np.intp] = field(default_factory=_no_transitions)
     distinct: tuple[Node, ...] = ()
 
     def matrix(self, parameters: Mapping[str, float], size: int) -> Matrix:
@@ -53,10 +53,12 @@ def read_formula(text: str, parameters: Mapping[str, float], place: str) -> Node
     """A probability as it was typed, for the transition at `place`."""
     try:
         formula = parse(text)
-        for name in names(formula):
-            if name not in parameters:
-                unknown = no_such("parameter", name, parameters)
-                raise ModelError(f"{unknown} Declare parameters as in parameters={{'{name}': 0}}.")
+        unknown = [name for name in names(formula) if name not in parameters]
+        if unknown:
+            raise ModelError(
+                f"{no_such('parameter', unknown[0], parameters)} "
+                f"Declare parameters as in parameters={{'{unknown[0]}': 0}}."
+            )
         require_rational(formula)
     except KitError as error:
         raise type(error)(f"The probability of {place}: {error}") from None
@@ -64,7 +66,10 @@ def read_formula(text: str, parameters: Mapping[str, float], place: str) -> Node
 
 
 def require_rational(formula: Node, power: float = 1) -> None:
-    """Only a ratio of polynomials can be checked exactly, and bounded over a region."""
+    """Only a ratio of polynomials can be checked exactly, and bounded over a region.
+
+    `power` is what the formula is raised to in the larger one that it is part of.
+    """
     match formula:
         case Apply("^", (base, Number(exponent))) if exponent.is_integer() and exponent >= 0:
             if max(exponent, 1) * power > MAX_POWER:

@@ -12,6 +12,8 @@ from kit.errors import ModelError, no_such
 
 T = TypeVar("T")
 
+SEARCHED = 2_000  # states, for one whose name is like a mistyped one
+
 
 class NoSuchState(ModelError, KeyError):
     """A table of answers needs a KeyError for its `in` and `get`, and a user needs the message."""
@@ -34,10 +36,11 @@ class Named(tuple):
 
 
 def number(states: Sequence[Hashable], state: Any, place: str) -> int:
+    """A state's position. `place` begins the message if there is no such state."""
     try:
         return states.index(plain(state))
     except ValueError:
-        raise NoSuchState(f"{place}: {no_such('state', state, states[:2000])}") from None
+        raise NoSuchState(f"{place}: {no_such('state', state, states[:SEARCHED])}") from None
 
 
 class ByState(Tabular, Mapping[Any, Any]):
@@ -46,7 +49,8 @@ class ByState(Tabular, Mapping[Any, Any]):
     def __init__(
         self, states: Sequence[Hashable], array: NDArray, caption: str, title: str
     ) -> None:
-        self._states, self.array, self._caption, self._title = states, array, caption, title
+        self._states, self.array = states, array
+        self._caption, self._title = caption, title
 
     def __getitem__(self, state: Any) -> Any:
         return self.array.item(number(self._states, state, self._caption))

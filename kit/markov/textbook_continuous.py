@@ -1,4 +1,4 @@
-"""Uniformisation (Jensen, 1953) as a textbook has it. `solvers` has its fast twin."""
+"""Uniformisation (Jensen, 1953) as a textbook has it. `solvers/uniformisation` is its twin."""
 
 from collections.abc import Mapping
 
@@ -8,11 +8,12 @@ Rates = Mapping[str, Mapping[str, float]]  # for each state, the rate of each ju
 
 
 def uniformise(rates: Rates, start: str, time: float) -> dict[str, float]:
-    """The chance of each state after `time`, short by at most 1e-12."""
+    """The probability of each state after `time`, short by at most 1e-12."""
     pace = max(sum(row.values()) for row in rates.values()) or 1
-    now = {s: float(s == start) for s in rates}  # after k ticks
+    now = {s: 1.0 if s == start else 0.0 for s in rates}  # after k ticks
     answer = dict.fromkeys(rates, 0.0)
-    k, missing = 0, 1.0
+    k = 0
+    missing = 1.0
     while missing > 1e-12:
         after = dict(now)
         for s, row in rates.items():
@@ -20,6 +21,7 @@ def uniformise(rates: Rates, start: str, time: float) -> dict[str, float]:
             for target, rate in row.items():  # one more tick
                 after[s] -= now[s] * rate / pace
                 after[target] += now[s] * rate / pace
-        missing = poisson.sf(k, pace * time)  # the chance of over k ticks
-        k, now = k + 1, after
-    return {s: float(chance) for s, chance in answer.items()}
+        missing = poisson.sf(k, pace * time)  # the probability of over k ticks
+        now = after
+        k += 1
+    return {s: float(p) for s, p in answer.items()}

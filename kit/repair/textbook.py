@@ -1,7 +1,9 @@
 """The two halves of model repair in miniature: a search for a repair, and a proof of none.
 
-They work on plain functions of the dials. `repair_model` works on a chain, keeps to its bounds,
-starts from several places, and has the model checker confirm what it finds.
+The search is sequential quadratic programming, which replaces the constraint by its tangent (a
+"ramp") at each step. The proof is branch and bound, with parameter lifting for the bound. Both work
+on plain functions of the variables, which lesson 07 calls dials. `repair_model` works on a chain,
+keeps to its bounds, starts from several places, and has the model checker confirm what it finds.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,7 +22,8 @@ def ramp_repair(value: float, slopes: NDArray, target: float) -> NDArray:
 
 def search(f: Function, dials: int, target: float) -> Iterator[NDArray]:
     """Ever better guesses at the cheapest v for which f(v) = target."""
-    v, h = np.zeros(dials), 1e-6
+    v = np.zeros(dials)
+    h = 1e-6  # small enough that f is nearly straight over it
     while True:
         nudges = h * np.eye(dials)  # each turns one dial a little
         slopes = np.array([f(*(v + nudge)) - f(*v) for nudge in nudges]) / h

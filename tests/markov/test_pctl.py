@@ -176,7 +176,7 @@ def test_mistakes_are_explained(car, text, message):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_visits_from_one_state_of_a_sparse_tangle(seed):
+def test_visits_from_one_state_of_a_sparse_random_chain(seed):
     """A right-hand side with a single entry makes the iterative solver break down."""
     rng, n = np.random.default_rng(seed), 1000
     P = np.array([np.bincount(rng.integers(0, n, 3), minlength=n) / 3 for _ in range(n)])
@@ -186,8 +186,8 @@ def test_visits_from_one_state_of_a_sparse_tangle(seed):
 
 
 @pytest.mark.parametrize("rare", [1e-10, 1e-20])
-def test_tangles_that_are_joined_by_rare_moves(rare):
-    """Seen from afar, this is a gambler's ruin over three tangles."""
+def test_a_nearly_decomposable_chain(rare):
+    """Seen from afar, this is a gambler's ruin over three sets of states that each mix quickly."""
     chain = parse_prism(f"""dtmc module m x:[0..2002] init 1; level:[0..4] init 1;
         [] level>0 & level<4 -> 0.5-{rare}:(x'=mod(3*x+1,2003)) + 0.5-2*{rare}:(x'=floor(x/2))
                               + {rare}:(level'=level+1) + 2*{rare}:(level'=level-1); endmodule

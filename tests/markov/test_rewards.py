@@ -164,7 +164,7 @@ def test_mistakes_are_explained(text, message):
         COUNTDOWN.check(text)
 
 
-def test_ties_inside_a_large_chain_are_settled_from_the_states_nearby():
+def test_ties_inside_a_large_chain_are_decided_from_the_states_nearby():
     chain = parse_prism("""dtmc module m x:[0..300000] init 5;
         [] x>0 & x<300000 -> 0.1:(x'=x+1) + 0.2:true + 0.7:(x'=x-1); endmodule""")
     assert chain.check("filter(count, P>0.3 [X x>=5] & x<=5)").value == 0

@@ -99,7 +99,7 @@ def test_awkward_slopes_and_scales(win, start, bound, optimum):
     assert abs(fix.parameters["p"]) == pytest.approx(optimum, rel=1e-4)
 
 
-def test_states_that_share_a_parameter_need_the_box_split():
+def test_states_that_share_a_parameter_need_branch_and_bound():
     rows = {"s": {"t": "p", "lose": "1 - p"}, "t": {"win": "1 - p", "lose": "p"}}
     rows |= {"win": {"win": 1}, "lose": {"lose": 1}}
     chain = MarkovChain(rows, initial="s", labels={"win": ["win"]}, parameters={"p": 0.1})
@@ -204,13 +204,13 @@ def test_the_long_run_of_a_chain_that_ends(car):
 
 
 def test_the_bound_must_hold_in_each_initial_state():
-    chances = [0.1, 0.2, 0.3, 0.4, 0.5, 0.9]
-    rows = {i: {"w": p, "l": 1 - p} for i, p in enumerate(chances)}
+    probabilities = [0.1, 0.2, 0.3, 0.4, 0.5, 0.9]
+    rows = {i: {"w": p, "l": 1 - p} for i, p in enumerate(probabilities)}
     chain = MarkovChain(rows | {"w": {"w": 1}, "l": {"l": 1}}, initial=0, labels={"w": ["w"]})
     chain = MarkovChain.assemble(replace(chain.frame, initials=np.arange(6)))
     free = [(i, end) for i in rows for end in "wl"]
     fix = repair_model(chain, 'P>0.6 [F "w"]', controllable=free)
-    assert fix.cost == pytest.approx(2 * sum((0.6 - p) ** 2 for p in chances[:5]), rel=1e-5)
+    assert fix.cost == pytest.approx(2 * sum((0.6 - p) ** 2 for p in probabilities[:5]), rel=1e-5)
     fix = repair_model(chain, 'P>0.6 [F "w"]', controllable=free[:4])
     assert (fix.status, fix.before, fix.limit) == ("infeasible", 0.1, pytest.approx(0.3))
 
@@ -225,7 +225,7 @@ def test_the_report_has_each_change_and_keeps_names_as_text():
 
 
 @given(st.integers(0, 10**6), st.sampled_from(PATHS))
-def test_slopes_equal_finite_differences(seed, path):
+def test_the_adjoint_gradient_equals_finite_differences(seed, path):
     chain = random_chain(seed, n=6)
     (need,), P = Requirement.read_all(f"P>0.5 [{path}]", chain.space), chain.space.matrix
     direction = np.random.default_rng(seed).normal(size=P.nnz)

@@ -10,6 +10,7 @@ from scipy.optimize import brentq
 from kit import KitError, expr
 from kit.dtmc import MarkovChain
 from kit.formats.files import parse_prism
+from kit.markov.solvers import exact_arithmetic
 from kit.repair import repair_model
 from kit.repair.model import adjoint_gradient
 from kit.repair.model.infeasibility.interval_arithmetic import Interval
@@ -75,7 +76,7 @@ def tangled(rng, n):
 
 @settings(max_examples=6)
 @given(st.integers(0, 10**6))
-def test_the_descent_for_many_dials_agrees_with_scipys(seed):
+def test_ccsa_agrees_with_slsqp(seed):
     chain, free = tangled(rng := np.random.default_rng(seed), 6)
     early, ever = (chain.check(f"P=? [{path}]").value for path in ('F<=2 "l"', 'F "w"'))
     formulas = [f'P>{ever + 0.08} [F "w"]', f'P>{early - 0.01} [F<=2 "l"]']
@@ -99,7 +100,7 @@ def test_a_window_that_outlasts_every_path_changes_nothing(car):
     assert long.parameters == pytest.approx(endless.parameters, abs=1e-5)
 
 
-def test_a_long_window_is_worked_in_stretches(monkeypatch):
+def test_a_long_window_is_worked_from_checkpoints(monkeypatch):
     chain, free = tangled(np.random.default_rng(0), 6)
     whole = repair_model(chain, 'P>0.7 [F[2,9] "w"]', controllable=free)
     monkeypatch.setattr(adjoint_gradient, "HISTORY", 60)
@@ -143,12 +144,12 @@ def walk(up):
 
 
 def ruin(up):
-    """Its chance of winning, and the slope of that in each of `up`."""
+    """Its probability of winning, and the slope of that in each of `up`."""
     terms = np.exp(np.r_[0, np.cumsum(np.log((1 - up) / up))])
     below = np.arange(len(terms)) <= len(up) // 2
-    chance = terms[below].sum() / terms.sum()
-    later = np.cumsum((terms * (chance - below))[::-1])[::-1][1:]
-    return chance, later / terms.sum() / (up * (1 - up))
+    probability = terms[below].sum() / terms.sum()
+    later = np.cumsum((terms * (probability - below))[::-1])[::-1][1:]
+    return probability, later / terms.sum() / (up * (1 - up))
 
 
 def test_a_walk_with_a_deep_well_is_repaired_along_its_true_slopes():
@@ -157,13 +158,13 @@ def test_a_walk_with_a_deep_well_is_repaired_along_its_true_slopes():
     fix = repair_model(chain, 'P>0.8 [F "w"]', controllable=free)
     moves = np.zeros(len(up))
     moves[5::10] = [fix.changes[i, i + 1] for i in range(5, len(up), 10)]
-    chance, slopes = ruin(up + moves)
-    assert chance == pytest.approx(0.8, abs=1e-6)
+    probability, slopes = ruin(up + moves)
+    assert probability == pytest.approx(0.8, abs=1e-6)
     assert moves[5::10] / moves[5] == pytest.approx(slopes[5::10] / slopes[5], rel=1e-2)
 
 
 @pytest.mark.parametrize(("p", "relation"), [(0.6, "<"), (0.4, ">")])
-def test_a_chance_that_rounds_to_0_or_1_is_not_taken_to_be_fixed(p, relation):
+def test_a_probability_that_rounds_to_0_or_1_is_not_taken_to_be_fixed(p, relation):
     chain, free = walk(up := np.full(600, p))
     assert repair_model(chain, f'P{relation}0.5 [F "w"]', controllable=free).status == "repaired"
     bounds = dict.fromkeys(free, (0.35, 0.65))
@@ -172,7 +173,7 @@ def test_a_chance_that_rounds_to_0_or_1_is_not_taken_to_be_fixed(p, relation):
     assert (fix.status, fix.limit) == ("infeasible", pytest.approx(ruin(up)[0], rel=1e-6, abs=0))
 
 
-def test_one_state_can_be_made_a_wall():
+def test_one_state_can_hold_back_a_long_drift():
     chain, _ = walk(up := np.full(120, 0.3))
     fix = repair_model(chain, 'P>0.5 [F "w"]', controllable=[(59, 58), (59, 60)])
     odds = fix.chain.transitions[59][58] / fix.chain.transitions[59][60]
@@ -188,3 +189,11 @@ def test_a_prism_model_with_a_parameter():
     assert repair_model(counter, "R<2500 [F k=2000]").parameters["p"] == pytest.approx(0.8, 1e-5)
     p = brentq(lambda p: 3 * p**2 - 2 * p**3 - 0.9, 0, 1)
     assert repair_model(counter, "P>0.9 [F<=3 k=2]").parameters["p"] == pytest.approx(p, 1e-5)
+
+
+def test_the_margin_widens_until_the_model_checker_can_call_the_bound(monkeypatch):
+    monkeypatch.setattr(exact_arithmetic, "MAX_TRANSITIONS", 0)  # as on a very large chain
+    chain, _ = walk(np.full(2, 0.5))
+    fix = repair_model(chain, 'P>0.9999 [F "w"]', controllable=[(1, 0), (1, 2)])
+    up = fix.chain.transitions[1][2]
+    assert 0.9999 + 1e-9 < up / (1 - (1 - up) / 2) < 0.9999 + 1e-8

@@ -59,7 +59,7 @@ def test_a_drag_drives_the_sliders_and_the_diagram(car):
     assert plane.text.startswith("✗ Not allowed")
 
 
-def test_a_third_parameter_moves_the_region_and_walls_are_shown():
+def test_a_third_parameter_moves_the_region_and_invalid_points_are_shown():
     plane = RepairPlane(THREE, 'P>0.5 [F "w"]', axes=["b", "c"])
     assert share(plane, GREY) == pytest.approx(0.2, abs=0.003)
     plane.sliders["a"].value = 0.6

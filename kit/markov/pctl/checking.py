@@ -1,4 +1,4 @@
-"""Checking a property, from its innermost formulas outwards."""
+"""PCTL model checking (Hansson and Jonsson, 1994): from the innermost formulas outwards."""
 
 import math
 from collections.abc import Callable
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from kit.arguments import read_only
 from kit.errors import ArgumentError, FormulaError, LimitError, ModelError, no_such
-from kit.expr import Kind, Node, Truth, evaluate
+from kit.expr import Kind, Node, evaluate
 from kit.markov.pctl import formula as nodes
 from kit.markov.pctl.formula import Bound, ExpectedReward, Filter, Query, Window
 from kit.markov.pctl.thresholds import CLOSE, ThresholdQuery
 from kit.markov.pctl.until import UntilQuery
-from kit.markov.solvers.graph_analysis import States
+from kit.markov.solvers.graph_analysis import States, marked
 from kit.markov.spaces import Reward, RewardQuery, Space
 from kit.markov.states import ByState
 
@@ -32,12 +32,17 @@ REDUCTIONS: dict[str, Callable[[NDArray], Any]] = {
 
 
 class Result:
-    """The answer to a property: a number for a question such as `P=?`, or else True or False."""
+    """The answer to a property: a number for a question such as `P=?`, or else True or False.
+
+    >>> from kit import catalog
+    >>> result = catalog.car_controller().check('P>0.2 [F "reducedSpeed"]')
+    >>> result.value, round(result.probability, 4), result.values["S2"]
+    (False, 0.1817, True)
+    """
 
     def __init__(self, space: Space, formula: Node) -> None:
         self._space, self._formula = space, formula
-        starts = np.zeros(len(space.states), dtype=bool)
-        starts[space.initials] = True
+        starts = marked(space.initials, len(space.states))
         if isinstance(formula, Bound):
             self._question = threshold_query(space, formula.query)
             self._at_start = decided(formula, self._question.verdicts(formula, starts))
@@ -47,6 +52,7 @@ class Result:
 
     @property
     def formula(self) -> str:
+        """The property, as text."""
         return str(self._formula)
 
     @property
@@ -76,8 +82,7 @@ class Result:
     def values(self) -> ByState:
         """The answer from every state. `None` is a verdict too close to call."""
         if isinstance(self._formula, Bound):
-            everywhere = np.ones(len(self._space.states), dtype=bool)
-            self._answers = self._question.verdicts(self._formula, everywhere)
+            self._answers = self._question.verdicts(self._formula, self._space.everywhere)
         return ByState(self._space.states, read_only(self._answers), self.formula, "Answer")
 
     def __bool__(self) -> bool:
@@ -88,8 +93,10 @@ class Result:
     def __repr__(self) -> str:
         found, value = self._at_start, _common(self._at_start)
         if value is None:
-            spread = f"is {found.min():.8g} to {found.max():.8g} over"
-            spread = f"holds in {found.sum():,} of" if found.dtype == bool else spread
+            if found.dtype == bool:
+                spread = f"holds in {found.sum():,} of"
+            else:
+                spread = f"is {found.min():.8g} to {found.max():.8g} over"
             return f"{self.formula} {spread} the {len(found):,} initial states"
         if not isinstance(value, bool):
             return f"{self.formula} is {value:.8g}"
@@ -101,12 +108,13 @@ class Result:
 
 
 def _common(found: NDArray[Any]) -> Any:
-    return (
-        found.item(0) if np.allclose(found, found[0], rtol=CLOSE, atol=0, equal_nan=True) else None
-    )
+    """The answer that they all share, or None if they differ."""
+    agree = np.allclose(found, found[0], rtol=CLOSE, atol=0, equal_nan=True)
+    return found.item(0) if agree else None
 
 
 def decided(bound: Bound, verdicts: NDArray[Any]) -> States:
+    """The verdicts, provided that none was too close to call."""
     if verdicts.dtype == object and None in verdicts:
         raise LimitError(
             f"`{bound}` is too close to call: the answer equals {bound.threshold} to nine digits, "
@@ -117,7 +125,6 @@ def decided(bound: Bound, verdicts: NDArray[Any]) -> States:
 
 def answers(space: Space, formula: Node) -> NDArray[Any]:
     """A formula's value in each state."""
-    everywhere = np.ones(len(space.states), dtype=bool)
 
     def logic(node: Node) -> Any:
         match node:
@@ -126,50 +133,39 @@ def answers(space: Space, formula: Node) -> NDArray[Any]:
                     raise FormulaError(no_such("label", name, space.labels))
                 return space.labels[name]
             case Bound():
-                return decided(node, threshold_query(space, node.query).verdicts(node, everywhere))
+                return _verdicts(space, node, space.everywhere)
             case Filter():
                 return _filtered(space, node)
         assert isinstance(node, Query)
         return threshold_query(space, node).answers
 
-    return np.broadcast_to(evaluate(formula, space.variables, other=logic), len(everywhere))
+    return np.broadcast_to(evaluate(formula, space.variables, other=logic), len(space.states))
+
+
+def _verdicts(space: Space, bound: Bound, wanted: States) -> States:
+    return decided(bound, threshold_query(space, bound.query).verdicts(bound, wanted))
 
 
 def threshold_query(space: Space, query: Query) -> ThresholdQuery:
-    nowhere = np.zeros(len(space.states), dtype=bool)
-    if isinstance(query, nodes.Probability):
-        path = query.path
-        while isinstance(path, nodes.Not):
-            path = path.path
-        journey = until_query(space, query.path)
-        return ThresholdQuery(
-            space.jumps if isinstance(path, nodes.NextFormula) else space, journey
-        )
-    if isinstance(query, nodes.SteadyState):
-        return ThresholdQuery(space, RewardQuery("S", answers(space, query.body) * 1.0, nowhere))
-    assert isinstance(query, ExpectedReward)
-    staying, moving = _reward(space, query)
-    match query.path:
-        case nodes.EventuallyFormula(_, goal):
-            return ThresholdQuery(space, RewardQuery("F", staying + moving, answers(space, goal)))
-        case nodes.Cumulative(steps):
-            length = space.span(Window(0.0, steps))[1]
-            return ThresholdQuery(space, RewardQuery("C", staying + moving, nowhere, length))
-        case nodes.Instant(steps):
-            return ThresholdQuery(
-                space, RewardQuery("I", staying, nowhere, space.span(Window(0.0, steps))[1])
-            )
-    return ThresholdQuery(space, RewardQuery("S", staying + moving, nowhere))
+    """A `P`, `S` or `R` query in the form that the solvers take."""
+    if not isinstance(query, nodes.Probability):
+        return ThresholdQuery(space, _reward_query(space, query))
+    path = query.path
+    while isinstance(path, nodes.Not):
+        path = path.path
+    about_next_jump = isinstance(path, nodes.NextFormula)
+    return ThresholdQuery(space.jumps if about_next_jump else space, until_query(space, query.path))
 
 
 def until_query(space: Space, path: Node) -> UntilQuery:
-    anywhere = answers(space, Truth(True))
+    """A path formula in its normal form, with the state formulas inside it worked out."""
+    anywhere = space.everywhere
     match path:
         case nodes.Not(other):
             return until_query(space, other).opposite()
         case nodes.NextFormula(body):
             goal = answers(space, body)
-            return UntilQuery(anywhere, 1, ~goal, goal, 0)
+            return UntilQuery(anywhere, wait=1, through=~goal, goal=goal, length=0)
         case nodes.AlwaysFormula(window, body):
             wait, length = space.span(window)
             return UntilQuery(anywhere, wait, answers(space, body), ~anywhere, length, survive=True)
@@ -177,28 +173,49 @@ def until_query(space: Space, path: Node) -> UntilQuery:
             left = anywhere
         case nodes.UntilFormula(before, window, body):
             left = answers(space, before)
-    (wait, length), right = space.span(window), answers(space, body)
+    wait, length = space.span(window)
+    right = answers(space, body)
     return UntilQuery(left, wait, left & ~right, right, length)
 
 
+def _reward_query(space: Space, query: Query) -> RewardQuery:
+    nowhere = ~space.everywhere
+    if isinstance(query, nodes.SteadyState):
+        return RewardQuery("S", answers(space, query.body).astype(float), nowhere)
+    assert isinstance(query, ExpectedReward)
+    of_states, of_transitions = _reward(space, query)
+    earned = of_states + of_transitions
+    match query.path:
+        case nodes.EventuallyFormula(_, goal):
+            return RewardQuery("F", earned, answers(space, goal))
+        case nodes.Cumulative(steps):
+            return RewardQuery("C", earned, nowhere, space.span(Window(end=steps))[1])
+        case nodes.Instant(steps):
+            return RewardQuery("I", of_states, nowhere, space.span(Window(end=steps))[1])
+    return RewardQuery("S", earned, nowhere)
+
+
 def _reward(space: Space, query: ExpectedReward) -> Reward:
-    names, name = list(space.rewards), query.reward
+    names = list(space.rewards)
     if not names:
         raise FormulaError(
             f"`{query}` needs rewards, and the model has none. Give it some, as in "
             'rewards={"steps": 1}, or with a `rewards` block in PRISM.'
         )
-    if not isinstance(name, str) and 1 <= (place := 1 if name is None else name) <= len(names):
-        name = names[place - 1]
+    name = 1 if query.reward is None else query.reward
+    if isinstance(name, int) and 1 <= name <= len(names):
+        name = names[name - 1]
     if not isinstance(name, str) or name not in names:
         raise FormulaError(no_such("reward", name, names))
-    for amounts in (reward := space.rewards[name]):
-        for i in np.flatnonzero(~((amounts >= 0) & (amounts < math.inf))).tolist():
+    for amounts in space.rewards[name]:
+        allowed = (amounts >= 0) & (amounts < math.inf)
+        if not allowed.all():
+            i = int(allowed.argmin())
             raise ModelError(
                 f"The reward {name!r} is {amounts[i]:g} in the state {space.states[i]!r}. Negative "
                 "and infinite rewards are not supported: keep gains and losses as two rewards."
             )
-    return reward
+    return space.rewards[name]
 
 
 def _filtered(space: Space, node: Filter) -> Any:
@@ -206,20 +223,19 @@ def _filtered(space: Space, node: Filter) -> Any:
     if operator in {"print", "printall"}:
         return answers(space, node.body)
     if isinstance(node.body, Bound):
-        found = decided(
-            node.body, threshold_query(space, node.body.query).verdicts(node.body, among)
-        )
+        found = _verdicts(space, node.body, among)
     else:
         found = answers(space, node.body)[among]
-    if (operator == "state" and len(found) != 1) or (
-        not len(found) and operator not in {"sum", "count", "forall", "exists"}
-    ):
+    too_few = len(found) == 0 and operator not in {"sum", "count", "forall", "exists"}
+    too_many = len(found) > 1 and operator == "state"
+    if too_few or too_many:
         raise FormulaError(
             f"In `{node}`, {len(found):,} states satisfy `{node.among}`. Change the filter."
         )
     if operator.startswith("arg"):
+        extreme = REDUCTIONS[operator.removeprefix("arg")](found)
         chosen = among.copy()
-        chosen[among] = np.isclose(found, REDUCTIONS[operator[3:]](found), rtol=CLOSE, atol=0)
+        chosen[among] = np.isclose(found, extreme, rtol=CLOSE, atol=0)
         return chosen
     value = REDUCTIONS[operator](found) if operator in REDUCTIONS else found[_first(space, among)]
     return value if node.kind() is Kind.BOOLEAN else np.float64(value)

@@ -1,10 +1,15 @@
-"""The nodes that PCTL adds to expressions, written as in the PRISM model checker."""
+"""The syntax of PCTL (Hansson and Jonsson, 1994), with rewards and filters as in PRISM.
+
+These are the nodes that it adds to expressions. Each prints as text that can be parsed again.
+"""
 
 import math
 import re
 from dataclasses import dataclass
 
 from kit.expr import Kind, Node, Number, require
+
+OPERAND = 11  # how tightly a path formula's operand must bind to be printed without brackets
 
 
 @dataclass(frozen=True)
@@ -16,7 +21,8 @@ class Window:
     strict: bool = False
 
     def __str__(self) -> str:
-        start, end, equal = Number(self.start), Number(self.end), "" if self.strict else "="
+        start, end = Number(self.start), Number(self.end)
+        equal = "" if self.strict else "="
         if math.isinf(self.end):
             return f">{equal}{start}" if self.start or self.strict else ""
         return f"[{start},{end}]" if self.start else f"<{equal}{end}"
@@ -24,6 +30,8 @@ class Window:
 
 @dataclass(frozen=True)
 class Label(Node):
+    """`"name"`: true in the states that have the label."""
+
     name: str
 
     def __str__(self) -> str:
@@ -32,38 +40,46 @@ class Label(Node):
 
 @dataclass(frozen=True)
 class NextFormula(Node):
+    """`X body`: it holds after one step."""
+
     body: Node
 
     def __str__(self) -> str:
-        return f"X {self.body.within(11)}"
+        return f"X {self.body.within(OPERAND)}"
 
 
 @dataclass(frozen=True)
 class UntilFormula(Node):
+    """`left U right`: `right` holds at some time in the window, and `left` until then."""
+
     left: Node
     window: Window
     right: Node
 
     def __str__(self) -> str:
-        return f"{self.left.within(11)} U{self.window} {self.right.within(11)}"
+        return f"{self.left.within(OPERAND)} U{self.window} {self.right.within(OPERAND)}"
 
 
 @dataclass(frozen=True)
 class EventuallyFormula(Node):
+    """`F body`: it holds at some time in the window."""
+
     window: Window
     body: Node
 
     def __str__(self) -> str:
-        return f"F{self.window} {self.body.within(11)}"
+        return f"F{self.window} {self.body.within(OPERAND)}"
 
 
 @dataclass(frozen=True)
 class AlwaysFormula(Node):
+    """`G body`: it holds at every time in the window."""
+
     window: Window
     body: Node
 
     def __str__(self) -> str:
-        return f"G{self.window} {self.body.within(11)}"
+        return f"G{self.window} {self.body.within(OPERAND)}"
 
 
 @dataclass(frozen=True)
@@ -170,7 +186,7 @@ class Bound(Node):
 
     @property
     def on_the_graph(self) -> bool:
-        """Whether the graph alone decides it, whatever the probabilities on that graph."""
+        """Whether it is qualitative: the graph alone decides it, whatever the probabilities."""
         certain = self.threshold == 1 and not isinstance(self.query, ExpectedReward)
         return certain or self.threshold == 0
 

@@ -1,4 +1,4 @@
-"""From text to properties, as the PRISM model checker writes them."""
+"""The grammar of properties: PCTL and CSL, in the property language of the PRISM model checker."""
 
 import math
 import re
@@ -30,9 +30,9 @@ PRISM_LADDER = r"""
 RULES = r"""
     ?start: _TITLE? expression ";"?
     %extend atom: LABEL                                              -> label
-                | _P asks "[" path scope "]"                         -> chance
-                | _S asks "[" expression scope "]"                   -> long_run
-                | _R ["{" (LABEL | NUMBER) "}"] asks "[" gain scope "]" -> expectation
+                | _P asks "[" path scope "]"                         -> probability
+                | _S asks "[" expression scope "]"                   -> steady_state
+                | _R ["{" (LABEL | NUMBER) "}"] asks "[" reward scope "]" -> expected_reward
                 | _FILTER FILTER "," expression ["," expression] ")" -> filter
     asks: EXTREME? "=" "?"                                           -> question
         | RELATION amount
@@ -43,11 +43,11 @@ RULES = r"""
          | expression _UNTIL window expression                       -> until
          | expression _WEAK_UNTIL window expression                  -> weak_until
          | expression _RELEASE window expression                     -> release
-    gain: "F" expression                                             -> reaching
+    reward: "F" expression                                           -> reachability
         | "C" ["<=" amount]                                          -> cumulative
         | "I" "=" amount                                             -> instant
         | "S"                                                        -> average
-    window:                                                          -> whenever
+    window:                                                          -> unbounded
           | RELATION amount                                          -> one_sided
           | "=" amount                                               -> between
           | "[" amount "," amount "]"                                -> between
@@ -82,9 +82,11 @@ RULES = r"""
     %ignore /\/\/.*/
 """
 NEGATED_PATHS = """
-    %extend path: "(" path ")" | "!" "(" path ")" -> never
+    %extend path: "(" path ")" | "!" "(" path ")" -> negation
 """
 EXAMPLE = 'P=? [F "done"]    or    P>0.9 ["safe" U<=10 "done"]'
+COMPARISONS = {"<", "<=", ">", ">=", "==", "!="}
+MAX_DIGITS = 18  # of a reward's number; Python refuses to read a very long integer
 
 Asks = tuple[str, float] | None  # the relation and threshold, or None for `=?`
 Scope = tuple[Node | None, Token | None]  # PRISM's older way to write a filter: {"init"}{max}
@@ -106,22 +108,21 @@ class _Build(PrismBuild):
     eventually = nodes.EventuallyFormula
     always = nodes.AlwaysFormula
     until = nodes.UntilFormula
-    never = nodes.Not
+    negation = nodes.Not
     instant = nodes.Instant
     average = nodes.Average
-    whenever = Window
+    unbounded = Window
 
     def label(self, quoted: Token) -> Node:
         return nodes.Label(quoted[1:-1])
 
     def amount(self, tree: Node) -> float:
         require_shallow([tree])
-        known, meanings = _variables.get(), {}
-        for name in names(tree):
-            if name not in known:
-                raise FormulaError(f"In `{tree}`: {no_such('constant', name, known)}")
-            if np.ndim(known[name]) == 0:
-                meanings[name] = constant(known[name])
+        known = _variables.get()
+        unknown = [name for name in names(tree) if name not in known]
+        if unknown:
+            raise FormulaError(f"In `{tree}`: {no_such('constant', unknown[0], known)}")
+        meanings = {name: constant(known[name]) for name in names(tree) if not np.ndim(known[name])}
         match simplify(require(tree, Kind.NUMBER), meanings):
             case Number(value) if 0 <= value < math.inf:
                 return value
@@ -144,17 +145,19 @@ class _Build(PrismBuild):
     def scope(self, *parts: Any) -> Any:
         return parts
 
-    def chance(self, asks: Asks, path: Node, scope: Scope) -> Node:
+    def probability(self, asks: Asks, path: Node, scope: Scope) -> Node:
         return _asked(nodes.Probability(path), asks, scope)
 
-    def long_run(self, asks: Asks, body: Node, scope: Scope) -> Node:
+    def steady_state(self, asks: Asks, body: Node, scope: Scope) -> Node:
         return _asked(nodes.SteadyState(body), asks, scope)
 
-    def expectation(self, name: Token | None, asks: Asks, gain: Node, scope: Scope) -> Node:
-        reward = None if name is None else int(name[:18]) if name.isdigit() else name.strip('"')
-        return _asked(nodes.ExpectedReward(reward, gain), asks, scope)
+    def expected_reward(self, name: Token | None, asks: Asks, path: Node, scope: Scope) -> Node:
+        reward: str | int | None = None
+        if name is not None:
+            reward = int(name[:MAX_DIGITS]) if name.isdigit() else name.strip('"')
+        return _asked(nodes.ExpectedReward(reward, path), asks, scope)
 
-    def reaching(self, goal: Node) -> Node:
+    def reachability(self, goal: Node) -> Node:
         return nodes.EventuallyFormula(Window(), goal)
 
     def cumulative(self, steps: float | None) -> Node:
@@ -232,13 +235,16 @@ def parse(text: str, space: Space | None = None) -> Node:
 def _require_bounds_for_verdicts(formula: Node) -> None:
     """Comparing two floats would leave the verdict to rounding, which a bound never does."""
     for node in walk(formula):
-        if isinstance(node, Apply) and node.operator in {"<", "<=", ">", ">=", "==", "!="}:
-            waiting = list(node.children)
-            while waiting:
-                if isinstance(part := waiting.pop(), Query):
-                    raise FormulaError(
-                        f"`{part}` is compared with something in `{node}`. For a verdict, "
-                        "use a bound such as `P>0.5 [...]`."
-                    )
-                if not isinstance(part, Bound):
-                    waiting += part.children
+        is_comparison = isinstance(node, Apply) and node.operator in COMPARISONS
+        if is_comparison and (queries := _queries_outside_bounds(node)):
+            raise FormulaError(
+                f"`{queries[-1]}` is compared with something in `{node}`. For a verdict, "
+                "use a bound such as `P>0.5 [...]`."
+            )
+
+
+def _queries_outside_bounds(node: Node) -> list[Query]:
+    if isinstance(node, Query):
+        return [node]
+    parts = () if isinstance(node, Bound) else node.children
+    return [query for part in parts for query in _queries_outside_bounds(part)]

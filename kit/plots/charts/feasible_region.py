@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kit.cost import Cost
 from kit.markov.solvers.graph_analysis import Vector
@@ -30,7 +31,14 @@ from kit.plots.svg import (
 )
 from kit.repair.model.feasible_region import Plane
 
-SIDE, NARROWEST = 380, 260
+SIDE, NARROWEST = 380, 260  # pixels
+CONTOURS = 9  # about so many are drawn
+CONTOUR_POINTS = 121  # with one at each corner of a diamond
+LABEL_GAP, LABEL_HEIGHT, RIGHT_MARGIN = 4, 16, 14  # pixels
+ON_THE_PLANE, FAINT = (
+    1e-3,
+    0.35,
+)  # how near the other parameters must be, or else the star's opacity
 CONTOUR = Pen(GREY, 1, "3 3")
 FEASIBLE, INVALID = {"fill": TEAL, "opacity": 0.3}, {"fill": GREY, "opacity": 0.6}
 
@@ -55,7 +63,8 @@ class PlaneChart:
             tag("path", d=invalid, style=f"fill: {PAPER}"),
             tag("path", d=invalid, **INVALID),
         ]
-        self._keys |= {"no chain": area_key(**INVALID)} if invalid else {}
+        if invalid:
+            self._keys["no chain"] = area_key(**INVALID)
 
     def place(self, points: Vector) -> Vector:
         """From the two parameters' values to the frame's own coordinates."""
@@ -63,7 +72,8 @@ class PlaneChart:
 
     def picture(self, point: Vector, best: Vector | None = None) -> Picture:
         """With a dot at `point`, and a star at the cheapest repair, faint if off the plane."""
-        ranges, (width, height) = np.c_[self.low, self.low + self.span].tolist(), self.size
+        ranges = np.column_stack([self.low, self.low + self.span]).tolist()
+        width, height = self.size
         chart = Chart(Scale(*ranges[0]), Scale(*ranges[1]), width=width, height=height)
         chart.frame(self.names[0], self.names[1], grid=False)
         chart.keys |= self._keys
@@ -79,12 +89,14 @@ class PlaneChart:
         ring = tag("circle", r=4, stroke=INK, stroke_width=2, style=f"fill: {PAPER}")
         mark(ring, "as given", self.cost.start)
         if best is not None:
-            here = np.allclose(np.delete(best, self.axes), np.delete(point, self.axes), 1e-3)
-            mark(_star(), "cheapest", best, 1 if here else 0.35)
+            here = np.allclose(
+                np.delete(best, self.axes), np.delete(point, self.axes), ON_THE_PLANE
+            )
+            mark(_star(), "cheapest", best, 1 if here else FAINT)
         handle = {"fill": "transparent", "cursor": "crosshair", "data_drag": json.dumps(ranges)}
         chart.add(tag("rect", **chart.box, stroke=GREY, **handle))
         description = "The plane of {} and {}, with the feasible region".format(*self.names)
-        return figure([chart], description, chart.right + 14)
+        return figure([chart], description, chart.right + RIGHT_MARGIN)
 
     def _elsewhere(self, point: Vector) -> float:
         """What the parameters that are not drawn cost."""
@@ -95,7 +107,7 @@ class PlaneChart:
     def _contour(self, level: float, pen: Pen) -> Markup:
         """The points whose two drawn parameters cost that much."""
         radii = (max(level, 0) / self.cost.weights[self.axes]) ** (1 / self.cost.power)
-        turns = np.linspace(0, 2 * np.pi, 121)
+        turns = np.linspace(0, 2 * np.pi, CONTOUR_POINTS)
         ring = np.c_[np.cos(turns), np.sin(turns)]
         ring /= np.linalg.norm(ring, self.cost.power, axis=1, keepdims=True)
         points = self.place(self.cost.start[self.axes] + radii * ring)
@@ -103,27 +115,36 @@ class PlaneChart:
 
     def _contours(self, point: Vector) -> Iterator[Markup]:
         """Each is labelled where it crosses the way from the chain as given to the far corner."""
-        start, paid, power = self.cost.start[self.axes], self._elsewhere(point), self.cost.power
+        start, power = self.cost.start[self.axes], self.cost.power
+        paid = self._elsewhere(point)
         middle = self.low + self.span / 2
         way = np.where(start < middle, self.low + self.span, self.low) - start
         furthest = float(abs(way) ** power @ self.cost.weights[self.axes]) ** (1 / power)
-        step, last = round_step(furthest / 9), self.place(start)
+        step = round_step(furthest / CONTOURS)
+        last = self.place(start)  # of the latest label
         for k in range(1, math.ceil(furthest / step)):
             level = (k * step) ** power
             yield self._contour(level, CONTOUR)
             x, y = spot = self.place(start + way * k * step / furthest)
             words = f"{level + paid:.3g}"
-            room = np.array([text_width(words, NUMBERS) + 4, 16])
+            room = np.array([text_width(words, NUMBERS) + LABEL_GAP, LABEL_HEIGHT])
             inside = (abs(spot - self.size / 2) < (self.size - room) / 2).all()
             if inside and (abs(spot - last) > room).any():
                 yield text(words, x, y, font_size=NUMBERS, style=HALO)
                 last = spot
 
 
-def _cuts(xs: Vector, ys: Vector, z: Vector) -> Iterator[tuple[list[Point], list[Point]]]:
-    """For each cell in which z changes sign: the part above 0, and where its sides cross 0."""
-    above = sum(z[i : len(z) - 1 + i, j : len(z) - 1 + j] > 0 for i in (0, 1) for j in (0, 1))
-    for i, j in np.argwhere(above % 4).tolist():
+def _corners_above_zero(z: Vector) -> NDArray[np.bool_]:
+    """A grid of the cells for each of their four corners."""
+    return np.array([z[:-1, :-1], z[:-1, 1:], z[1:, :-1], z[1:, 1:]]) > 0
+
+
+def _boundary_cells(xs: Vector, ys: Vector, z: Vector) -> Iterator[tuple[list[Point], list[Point]]]:
+    """Marching squares: for each cell in which z changes sign, the part above 0, and the points
+    where its sides cross 0.
+    """
+    above = _corners_above_zero(z)
+    for i, j in np.argwhere(above.any(axis=0) & ~above.all(axis=0)).tolist():
         corners = [
             (xs[b], ys[a], z[a, b]) for a, b in [(i, j), (i, j + 1), (i + 1, j + 1), (i + 1, j)]
         ]
@@ -140,15 +161,17 @@ def _cuts(xs: Vector, ys: Vector, z: Vector) -> Iterator[tuple[list[Point], list
 
 def _area(xs: Vector, ys: Vector, z: Vector) -> str:
     """The outline of where z is above 0. Whole cells are joined into strips."""
-    parts, lowest = [part for part, _ in _cuts(xs, ys, z)], np.minimum(z[1:], z[:-1])
-    for i, whole in enumerate(np.minimum(lowest[:, 1:], lowest[:, :-1]) > 0):
+    parts = [part for part, _ in _boundary_cells(xs, ys, z)]
+    for i, whole in enumerate(_corners_above_zero(z).all(axis=0)):
         for a, b in xs[np.diff(whole, prepend=False, append=False)].reshape(-1, 2):
             parts.append([(a, ys[i]), (b, ys[i]), (b, ys[i + 1]), (a, ys[i + 1])])
     return "".join(_path(part) + "z" for part in parts)
 
 
 def _edge(xs: Vector, ys: Vector, z: Vector, colour: str) -> Markup:
-    pieces = (ends[k : k + 2] for _, ends in _cuts(xs, ys, z) for k in range(0, len(ends), 2))
+    pieces = (
+        ends[k : k + 2] for _, ends in _boundary_cells(xs, ys, z) for k in range(0, len(ends), 2)
+    )
     d = "".join(map(_path, pieces))
     return tag("path", d=d, stroke=colour, stroke_width=2, stroke_linecap="round", fill="none")
 

@@ -14,15 +14,27 @@ from kit.plots.charts.feasible_region import PlaneChart
 from kit.plots.svg import Picture
 from kit.repair.model import feasible_region
 from kit.repair.model.constraint import Constraint
-from kit.widgets.repair.model import RepairExplorer
+from kit.widgets.repair.model import DECIMALS, RepairExplorer
 
 
 class RepairPlane(RepairExplorer):
     """See where the bounds hold, what each point costs, and which repair is the cheapest.
 
-    `axes` names the parameters that go across and up: by default, the first two. Any others stay
-    on their sliders. With `reveal=False`, the cheapest repair is not marked until it is asked for.
-    The other options are those of `repair_model`.
+    It is a `RepairExplorer` with a plane of two parameters to click or drag in. Any other
+    parameters stay on their sliders.
+
+    Args:
+        chain: A Markov chain with at least two parameters.
+        formula: A bound, several joined by `&`, or a list of them.
+        axes: The names of the parameters that go across and up. By default they are the first two
+            that may change.
+        reveal: Whether to mark the cheapest repair at once, and not only when it is asked for.
+        **options: `bounds`, `cost` and `weights`, as for `RepairExplorer`.
+
+    >>> from kit import catalog
+    >>> plane = RepairPlane(catalog.car_controller(), 'P>0.8 [F "reducedSpeed"]', reveal=False)
+    >>> plane.axes, plane.text[0]
+    (['p', 'q'], '✗')
     """
 
     def __init__(
@@ -34,11 +46,9 @@ class RepairPlane(RepairExplorer):
         reveal: bool = True,
         **options: Any,
     ) -> None:
-        self._asked, self._revealed, self._chart = (
-            axes,
-            reveal,
-            lru_cache(maxsize=1)(self._plane_chart),
-        )
+        self._asked_axes = axes
+        self._revealed = reveal
+        self._chart = lru_cache(maxsize=1)(self._plane_chart)
         super().__init__(chain, formula, **options)
         self.listen(self.canvas, self.drag)
         self.canvas.on_msg(lambda *_: self.canvas.send("ready"))  # for the pointer's next place
@@ -48,8 +58,9 @@ class RepairPlane(RepairExplorer):
 
     @cached_property
     def axes(self) -> list[str]:
+        """The names of the parameters that go across and up."""
         free = [name for name, slider in self.sliders.items() if slider.min < slider.max]
-        names = free[:2] if self._asked is None else arguments.names(self._asked, "axes")
+        names = free[:2] if self._asked_axes is None else arguments.names(self._asked_axes, "axes")
         for name in names:
             self._variables.number(name, "axes")
         if len(names) != 2 or not set(names) <= set(free):
@@ -61,7 +72,8 @@ class RepairPlane(RepairExplorer):
 
     def draw(self) -> tuple[Picture, str]:
         diagram, words = super().draw()
-        self.detail.svg, values = diagram.svg, self.values
+        self.detail.svg = diagram.svg
+        values = self.values
         best = self.fix.parameters if self._revealed else None
         view = tuple((self.sliders[name].min, self.sliders[name].max) for name in self.axes)
         others = tuple(0.0 if name in self.axes else value for name, value in values.items())
@@ -69,12 +81,23 @@ class RepairPlane(RepairExplorer):
         return self._chart(others, view).picture(np.array(list(values.values())), star), words
 
     def drag(self, x: float, y: float) -> None:
-        """Go to the nearest point that the sliders can show."""
+        """Go to the nearest point that the sliders can show, as a click in the plane does.
+
+        Args:
+            x: The value of the parameter that goes across.
+            y: The value of the parameter that goes up.
+
+        >>> from kit import catalog
+        >>> plane = RepairPlane(catalog.car_controller(), 'P>0.8 [F "reducedSpeed"]', reveal=False)
+        >>> plane.drag(0.40012, 0.1)
+        >>> plane.values
+        {'p': 0.4, 'q': 0.1}
+        """
         point = {}
         for name, value in zip(self.axes, (x, y), strict=True):
             slider = self.sliders[name]
             value = slider.min + round((value - slider.min) / slider.step) * slider.step
-            point[name] = min(max(round(value, 12), slider.min), slider.max)
+            point[name] = min(max(round(value, DECIMALS), slider.min), slider.max)
         self._move_to(point)
 
     def repair(self) -> None:

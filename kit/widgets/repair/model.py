@@ -18,12 +18,33 @@ from kit.repair.requirement import Requirement
 from kit.widgets.panel import Panel
 
 MOST_STATES = 60  # in a diagram
+DECIMALS = 12  # a slider's ends and stops are rounded to so many, to drop rounding errors
+SMALL_COST = 0.01  # a smaller one would lose its digits in four decimal places
 
 
 class RepairExplorer(Panel):
     """Try to meet a bound such as `P>0.8 [F "done"]` by hand, then ask for the cheapest way.
 
-    The arguments are those of `repair_model`.
+    Each parameter has a slider, which drives the chain's diagram, the verdicts and the cost.
+
+    Args:
+        chain: A Markov chain with at least one parameter.
+        formula: A bound, several joined by `&`, or a list of them.
+        bounds: The range (low, high) of a parameter and its slider, by name. By default a slider
+            covers the values at which there is a chain.
+        cost: "squared" or "absolute": how each parameter's change is paid for.
+        weights: What a parameter's term in the cost is multiplied by. The default is 1.
+
+    Attributes:
+        chain: The chain as given.
+        sliders: The slider of each parameter, by name.
+
+    >>> from kit import catalog
+    >>> explorer = RepairExplorer(catalog.car_controller(), 'P>0.8 [F "reducedSpeed"]')
+    >>> explorer.sliders["p"].value = 0.4
+    >>> print(explorer.text)
+    ✓ P>0.8 [F "reducedSpeed"] holds: the probability is 0.8497.
+    Cost: 0.1600. Your cheapest repair by hand: 0.1600.
     """
 
     def __init__(
@@ -37,7 +58,8 @@ class RepairExplorer(Panel):
     ) -> None:
         if not isinstance(chain, MarkovChain) or not chain.parametric.distinct:
             raise ArgumentError('Give a MarkovChain with a parameter, as in "0.5 - p", to slide.')
-        self.chain, self._requirements = chain, Requirement.read_all(formula, chain.space)
+        self.chain = chain
+        self._requirements = Requirement.read_all(formula, chain.space)
         self._variables = variables = Parameters(chain, bounds)
         self._cost = Cost.read(variables.names, variables.start, cost, weights)
         self._repair = lambda: repair.repair_model(
@@ -47,9 +69,10 @@ class RepairExplorer(Panel):
             cost=cost,
             weights=weights,
         )
-        ranges = np.array(variables.closed(variables.low, variables.high)).round(12).T
+        ranges = np.array(variables.closed(variables.low, variables.high)).round(DECIMALS).T
         self._origin = self._named(variables.start.clip(*ranges.T))
-        self._set, self._best = self._origin, np.inf  # what a button set, and the best cost by hand
+        self._set_by_button = self._origin
+        self._best_by_hand = np.inf
         self.sliders = {
             name: self.slider(name, value, low, high)
             for (name, value), (low, high) in zip(self._origin.items(), ranges, strict=True)
@@ -62,10 +85,12 @@ class RepairExplorer(Panel):
 
     @property
     def values(self) -> dict[str, float]:
+        """The value of each parameter's slider, by name."""
         return {name: slider.value for name, slider in self.sliders.items()}
 
     @cached_property
     def fix(self) -> repair.ModelRepair:
+        """What `repair_model` finds for this chain. It is worked out when first wanted."""
         return self._repair()
 
     def draw(self) -> tuple[Picture, str]:
@@ -80,25 +105,42 @@ class RepairExplorer(Panel):
             if chain.space.matrix.nnz == self.chain.space.matrix.nnz:
                 answers = [requirement.on(chain.space) for requirement in self._requirements]
                 lines = [_verdict(Outcome.of(answer)) for answer in answers]
-                if all(answer.holds for answer in answers) and values != self._set:
-                    self._best = min(self._best, cost)
+                if all(answer.holds for answer in answers) and values != self._set_by_button:
+                    self._best_by_hand = min(self._best_by_hand, cost)
         lines.append(f"Cost: {_figure(cost)}.")
-        if self._best < np.inf:
-            lines[-1] += f" Your cheapest repair by hand: {_figure(self._best)}."
+        if self._best_by_hand < np.inf:
+            lines[-1] += f" Your cheapest repair by hand: {_figure(self._best_by_hand)}."
         return self._diagram(chain), "\n".join(lines)
 
     def repair(self) -> None:
+        """Move the sliders to the cheapest repair, or say why there is none, as the button does.
+
+        >>> from kit import catalog
+        >>> explorer = RepairExplorer(catalog.car_controller(), 'P>0.8 [F "reducedSpeed"]')
+        >>> explorer.repair()
+        >>> round(explorer.values["p"], 4)
+        0.3609
+        """
         with self.job("Searching …"):
             fix = self.fix
         if fix.chain is None:
             self.say(str(fix))
         else:
-            self._set = dict(fix.parameters)
-            self._move_to(self._set)
+            self._set_by_button = dict(fix.parameters)
+            self._move_to(self._set_by_button)
 
     def reset(self) -> None:
-        self._set = self._origin
-        self._move_to(self._set)
+        """Move the sliders back to where they started, as the button does.
+
+        >>> from kit import catalog
+        >>> explorer = RepairExplorer(catalog.car_controller(), 'P>0.8 [F "reducedSpeed"]')
+        >>> explorer.sliders["p"].value = 0.4
+        >>> explorer.reset()
+        >>> explorer.values
+        {'p': 0.0, 'q': 0.0}
+        """
+        self._set_by_button = self._origin
+        self._move_to(self._set_by_button)
 
     def _diagram(self, chain: MarkovChain) -> Picture:
         if (size := len(chain.states)) > MOST_STATES:
@@ -127,4 +169,4 @@ def _verdict(it: Outcome) -> str:
 
 
 def _figure(cost: float) -> str:
-    return f"{cost:.3g}" if 0 < cost < 0.01 else f"{cost:.4f}"
+    return f"{cost:.3g}" if 0 < cost < SMALL_COST else f"{cost:.4f}"

@@ -1,7 +1,8 @@
 """Multistart: local descents from several points, since a repair's cost may have many minima."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,8 @@ NEARLY_MET = 1e-3  # a violation that rounding the point might remove
 ROUNDINGS = 9, 6, 3  # decimal places
 
 FLOOR = 1e-9  # the share of its probability that a transition must keep
-FLOOR_UNDER_THRESHOLD = (
-    1e-3  # but it may always fall so far below a threshold's distance from 0 or 1
-)
-FLOOR_POWERS, LOWEST_FLOOR = np.array([1, 2, 4, 16]), 1e-200
+FLOOR_UNDER_THRESHOLD = 1e-3  # or this share of a threshold's distance from 0 or 1, if that is less
+FLOOR_POWERS, LOWEST_FLOOR = np.array([1, 2, 4, 16]), 1e-200  # lower floors to try, in turn
 
 # Effort is counted as in `Constraint.work`, in about seconds.
 QUICK = 0.2  # a problem with less work than this can afford more starts
@@ -33,6 +32,7 @@ PATIENCE, FAR_PATIENCE = 0.8, 2.0  # the descent after which a repair in hand wi
 GRADIENTS_PER_LIFT = 15  # so many evaluations are about the work of one parameter lifting
 FAR = -7  # a slack at which the odds must change a thousandfold
 SAMPLES, DESCENTS = 128, 4  # random points, and how many of the best are descended from
+U_SHAPED = 0.4, 0.4  # the beta distribution of each of their coordinates
 # The last look for a cheaper repair: its most variables, rounds, effort, and share of the cost.
 VERY_FEW, IMPROVEMENTS, IMPROVEMENT_EFFORT, CHEAPER = 12, 3, 0.08, 0.9999
 MAX_ACTIVE_SETS = 12
@@ -127,9 +127,13 @@ class MultiStart:
             if unbeatable or not (few or far or self.cost.power == 1):
                 return
         patience = FAR_PATIENCE if far else PATIENCE
-        for hint in hints:
+        # On a long walk against a drift, each of these sometimes finds much the cheapest minimum.
+        adaptations: list[Callable[[Vector], Vector]] = [self._concentrated, self._pulled_back]
+        if not few:
+            adaptations.insert(0, np.copy)
+        for hint, adapted in product(hints, adaptations):
             if self.best.violation or self._spent < patience:
-                self.descend_from(self._pulled_back(self.variables.projected(hint, *self.box)))
+                self.descend_from(adapted(self.variables.projected(hint, *self.box)))
         if self.best.violation or (few and self._spent < patience):
             for v in self._best_random_points(DESCENTS if self._work < QUICK else 1):
                 self.descend_from(self._pulled_back(v))
@@ -187,12 +191,32 @@ class MultiStart:
                 self.box = box
                 return
 
+    def _concentrated(self, hint: Vector) -> Vector:
+        """The hint, followed only in the few rows that the best point so far has changed most."""
+        assert self.variables.rows is not None
+        changes = np.bincount(self.variables.rows, abs(self.best.point - self.origin))
+        ranks = np.argsort(np.argsort(-changes))[self.variables.rows]
+        for doublings in range(len(changes).bit_length()):
+            v = np.where(ranks < 2**doublings, hint, self.origin)
+            if self._slack(v) > 0:
+                return v
+        return hint
+
     def _best_random_points(self, count: int) -> Vector:
-        """Of some random valid points, those with the least violation and then the least cost."""
+        """Of some random valid points, those with the least violation and then the least cost.
+
+        They lean towards the corners, where the hardest bounds are met. Half of them change only
+        some of the variables, as the cheapest repairs often do.
+        """
         rng = np.random.default_rng(0)  # the same problem always gets the same repair
         low, high = self.variables.closed(*self.box)
         samples = min(SAMPLES, DESCENTS * (self.constraints[0].batch + 1))
-        points = self.variables.projected(rng.uniform(low, high, (samples, len(low))), low, high)
+        shape = samples, len(low)
+        points = low + rng.beta(*U_SHAPED, shape) * (high - low)
+        groups = np.arange(len(low)) if self.variables.rows is None else self.variables.rows
+        changed = rng.random(shape) < rng.uniform(0, 2, (samples, 1))
+        points = np.where(changed[:, groups], points, self.origin)
+        points = self.variables.projected(points, low, high)
         slacks = np.min([constraint.least_slack(points) for constraint in self.constraints], axis=0)
         order = np.lexsort((self.cost(points), -slacks.clip(max=0)))
         return points[order[np.isfinite(slacks[order])][:count]]
