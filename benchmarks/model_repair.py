@@ -92,21 +92,19 @@ def row(model: MarkovChain, path: str, free: list[tuple[int, int]]) -> Iterator[
     if is_line:
         room = LINE_ROOM / P.shape[0]
         bounds = {pair: (P[pair] - room, P[pair] + room) for pair in free}
-    repair_with: Any = partial(repair.repair_model, model, controllable=free, bounds=bounds)
-    most = repair_with(f'P>=1 [{path} "win"]')
+    attempt: Any = partial(repair.repair_model, model, controllable=free, bounds=bounds)
+    most = attempt(f'P>=1 [{path} "win"]')
 
     def bound(share: float) -> float:
         return most.before + share * (most.limit - most.before)
 
     for share in 0.3, 0.99:
         for cost in "squared", "absolute":
-            yield timed(
-                partial(repair_with, f'P>{bound(share)} [{path} "win"]', cost=cost), "repaired"
-            )
+            yield timed(partial(attempt, f'P>{bound(share)} [{path} "win"]', cost=cost), "repaired")
     beyond = min(bound(1.01), (1 + most.limit) / 2)
-    yield timed(partial(repair_with, f'P>{beyond} [{path} "win"]'), "infeasible")
+    yield timed(partial(attempt, f'P>{beyond} [{path} "win"]'), "infeasible")
     both = [f'P>{bound(0.3)} [{path} "win"]', f'P>{1 - bound(0.2)} [F "lose"]']
-    yield timed(partial(repair_with, both), "infeasible")
+    yield timed(partial(attempt, both), "infeasible")
 
 
 if __name__ == "__main__":
@@ -128,9 +126,9 @@ if __name__ == "__main__":
             )
 
     counter = parse_prism(COUNTER, parameters={"p": 0.45, "q": 0.6})
-    repair_with = partial(repair.repair_model, counter, "P<0.001 [F k=104]")
-    narrow = partial(repair_with, bounds={"p": (0.44, 0.5), "q": (0.58, 0.7)})
+    attempt = partial(repair.repair_model, counter, "P<0.001 [F k=104]")
+    narrow = partial(attempt, bounds={"p": (0.44, 0.5), "q": (0.58, 0.7)})
     print(
         f"\nA PRISM model of {len(counter.states):,} states and two parameters: repaired in "
-        f"{timed(repair_with, 'repaired')} s, and proved infeasible in {timed(narrow, 'infeasible')} s."
+        f"{timed(attempt, 'repaired')} s, and proved infeasible in {timed(narrow, 'infeasible')} s."
     )

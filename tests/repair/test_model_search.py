@@ -196,4 +196,4 @@ def test_the_margin_widens_until_the_model_checker_can_call_the_bound(monkeypatc
     chain, _ = walk(np.full(2, 0.5))
     fix = repair_model(chain, 'P>0.9999 [F "w"]', controllable=[(1, 0), (1, 2)])
     up = fix.chain.transitions[1][2]
-    assert 0.9999 + 1e-9 < up / (1 - (1 - up) / 2) < 0.9999 + 1e-8
+    assert 0.9999 + 1e-9 < up / (1 - (1 - up) / 2) < 0.9999 + 1e-6

@@ -162,7 +162,7 @@ def _boundary_cells(xs: Vector, ys: Vector, z: Vector) -> Iterator[tuple[list[Po
 def _area(xs: Vector, ys: Vector, z: Vector) -> str:
     """The outline of where z is above 0. Whole cells are joined into strips."""
     parts = [part for part, _ in _boundary_cells(xs, ys, z)]
-    for i, whole in enumerate(_corners_above_zero(z).all(axis=0)):
+    for i, whole in enumerate(np.logical_and.reduce(_corners_above_zero(z))):
         for a, b in xs[np.diff(whole, prepend=False, append=False)].reshape(-1, 2):
             parts.append([(a, ys[i]), (b, ys[i]), (b, ys[i + 1]), (a, ys[i + 1])])
     return "".join(_path(part) + "z" for part in parts)

@@ -1,7 +1,6 @@
 """Multistart: local descents from several points, since a repair's cost may have many minima."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -36,7 +35,8 @@ U_SHAPED = 0.4, 0.4  # the beta distribution of each of their coordinates
 # The last look for a cheaper repair: its most variables, rounds, effort, and share of the cost.
 VERY_FEW, IMPROVEMENTS, IMPROVEMENT_EFFORT, CHEAPER = 12, 3, 0.08, 0.9999
 MAX_ACTIVE_SETS = 12
-PULL_BACK_TOLERANCE, LOWEST_SLACK = 0.05, -1e3  # for a root search, which needs finite values
+ROUGHLY, FINELY = 0.05, 1e-10  # how a descent's start, and its end, are pulled back to the bounds
+LOWEST_SLACK = -1e3  # that root search needs finite values
 
 
 class Candidate(NamedTuple):
@@ -81,6 +81,7 @@ class MultiStart:
         self.candidates: list[Candidate] = []
         self._work = sum(constraint.work() for constraint in constraints)
         self._spent = 0.0
+        self._slacks: dict[bytes, float] = {}
 
     @property
     def best(self) -> Candidate:
@@ -110,6 +111,8 @@ class MultiStart:
             if sum(map(len, active)) == before:
                 break
             v = descend(slacks, self.cost, self.box, self.variables, v, self.floor)
+        # Where a transition is tiny the cost hardly changes, so a descent can stop far too deep.
+        v = self._pulled_back(v, margin, FINELY)
         self._record(v)
         return v
 
@@ -167,19 +170,21 @@ class MultiStart:
         self.candidates.append(Candidate(violation, float(self.cost(v)), v.tolist()))
 
     def _slack(self, v: Vector) -> float:
-        return float(min(constraint.least_slack(v[None])[0] for constraint in self.constraints))
+        if (key := v.tobytes()) not in self._slacks:
+            self._slacks[key] = float(min(it.least_slack(v[None])[0] for it in self.constraints))
+        return self._slacks[key]
 
-    def _pulled_back(self, v: Vector) -> Vector:
+    def _pulled_back(self, v: Vector, margin: float = MARGIN, rtol: float = ROUGHLY) -> Vector:
         """The point on the way from v to the origin at which the bounds are only just met."""
 
-        @cache
         def spare(t: float) -> float:
-            return max(self._slack(v + t * (self.origin - v)) - MARGIN, LOWEST_SLACK)
+            return max(self._slack(v + t * (self.origin - v)) - margin, LOWEST_SLACK)
 
-        if spare(0) < MARGIN or spare(1) >= 0:
+        if spare(0) < margin or spare(1) >= 0:
             return v
-        t = brentq(spare, 0, 1, xtol=NEVER_ZERO, rtol=PULL_BACK_TOLERANCE, disp=False)
-        return v + t * (self.origin - v)
+        t = brentq(spare, 0, 1, xtol=NEVER_ZERO, rtol=rtol, disp=False)
+        missed = rtol == FINELY and spare(t) < -margin / 2
+        return v if missed else v + t * (self.origin - v)
 
     def _lower_floor(self, hint: Vector) -> None:
         """Let the transitions fall further if only that makes the hint work, as when one state
@@ -205,17 +210,12 @@ class MultiStart:
     def _best_random_points(self, count: int) -> Vector:
         """Of some random valid points, those with the least violation and then the least cost.
 
-        They lean towards the corners, where the hardest bounds are met. Half of them change only
-        some of the variables, as the cheapest repairs often do.
+        They lean towards the corners, where the hardest bounds are met.
         """
         rng = np.random.default_rng(0)  # the same problem always gets the same repair
         low, high = self.variables.closed(*self.box)
         samples = min(SAMPLES, DESCENTS * (self.constraints[0].batch + 1))
-        shape = samples, len(low)
-        points = low + rng.beta(*U_SHAPED, shape) * (high - low)
-        groups = np.arange(len(low)) if self.variables.rows is None else self.variables.rows
-        changed = rng.random(shape) < rng.uniform(0, 2, (samples, 1))
-        points = np.where(changed[:, groups], points, self.origin)
+        points = low + rng.beta(*U_SHAPED, (samples, len(low))) * (high - low)
         points = self.variables.projected(points, low, high)
         slacks = np.min([constraint.least_slack(points) for constraint in self.constraints], axis=0)
         order = np.lexsort((self.cost(points), -slacks.clip(max=0)))
