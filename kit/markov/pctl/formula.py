@@ -8,8 +8,9 @@ import re
 from dataclasses import dataclass
 
 from kit.expr import Kind, Node, Number, require
+from kit.expr.operators import TIGHTEST
 
-OPERAND = 11  # how tightly a path formula's operand must bind to be printed without brackets
+OPERAND = TIGHTEST - 1  # in a path formula, any operand with an operator is printed in brackets
 
 
 @dataclass(frozen=True)
