@@ -36,12 +36,19 @@ class Listing:
 def listing(*functions: Callable[..., Any]) -> Listing:
     """The real source of functions, methods or classes, under the path of their module.
 
+    Args:
+        *functions: What to show. Give each by its name, without calling it.
+
+    Returns:
+        A listing, which a notebook highlights and a terminal prints. Its `source` is the text.
+
     >>> print(listing(Listing.__repr__))
     # kit/plots/source.py
     def __repr__(self) -> str:
         return self.source
     """
-    blocks, last = [], None
+    blocks = []
+    last_module = None
     for function in functions:
         try:
             source = dedent(inspect.getsource(function)).rstrip()
@@ -51,7 +58,7 @@ def listing(*functions: Callable[..., Any]) -> Listing:
                 "without calling it, as in listing(ctmc.gillespie)."
             ) from None
         module = function.__module__
-        named = module not in (last, "__main__")
+        named = module not in (last_module, "__main__")
         blocks.append(f"# {module.replace('.', '/')}.py\n{source}" if named else source)
-        last = module
+        last_module = module
     return Listing("\n\n\n".join(blocks))

@@ -29,6 +29,20 @@ INK, PAPER = "currentColor", "var(--jp-layout-color0, white)"
 HALO = f"paint-order: stroke; stroke: {PAPER}; stroke-width: 3px"  # for words over lines
 WORDS, NUMBERS = 13, 12
 SMALLEST = 0.7  # a picture shrinks this far to fit the page, and then it scrolls
+NOTEBOOK_FONT = 14  # pixels, at which a picture has its own size
+NOT_TEX = "tex2jax_ignore mathjax_ignore"  # CSS classes, so that a $ in a name is only a $
+
+# The widths of letters, as shares of the font's size, in the widest of the usual fonts.
+NARROW, LOWER_CASE, UPPER_CASE, SYMBOL, WIDE = 0.37, 0.64, 0.75, 0.86, 1.05
+BOLD = 1.14  # times as wide
+FIRST_SYMBOL, FIRST_IDEOGRAPH = "\u2000", "\u2e80"  # where those blocks of Unicode start
+
+HEAD_LENGTH, HEAD_GROWTH = 9, 1.2  # of an arrow: pixels, and more for each pixel of its width
+HEAD_ANGLE = 0.4  # radians on each side of the shaft
+HEAD_OVERLAP = 0.8  # the shaft ends this share of the head's length behind the tip
+
+ROUNDS_TO_ZERO = 0.0005  # at three decimals
+CERTAIN = 1 - 1e-12  # above this, a probability differs from 1 only by rounding
 
 Point = tuple[float, float]
 
@@ -44,6 +58,7 @@ class Pen:
 
     @property
     def style(self) -> dict[str, Any]:
+        """The same, as keyword arguments for `tag`."""
         stroke = {"stroke": self.colour, "stroke_width": self.width, "stroke_linejoin": "round"}
         return stroke | {"stroke_dasharray": self.dashes, "opacity": self.opacity, "fill": "none"}
 
@@ -52,10 +67,9 @@ EXACT, BOUND = Pen(INK, 1.5, "6 4"), Pen(PURPLE, 2, "4 3")
 SIMULATED, FITTED = Pen(ORANGE, 1.5), Pen(BLUE)
 HOLDS, FAILS = Pen(TEAL, 2.5), Pen(RED, 1)
 # For series that have no meaning but their names. No two of the twelve look alike.
-SERIES = [
-    Pen((BLUE, ORANGE, GREY)[k % 3], *stroke)
-    for k, stroke in enumerate(3 * [(2, "none"), (2, "8 3"), (3, "3 3"), (2, "9 3 2 3")])
-]
+_COLOURS = [BLUE, ORANGE, GREY]
+_STROKES = [(2, "none"), (2, "8 3"), (3, "3 3"), (2, "9 3 2 3")]
+SERIES = [Pen(colour, *stroke) for colour, stroke in zip(4 * _COLOURS, 3 * _STROKES, strict=True)]
 
 
 class Markup(str):
@@ -64,7 +78,13 @@ class Markup(str):
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """A drawing, with a description for readers who cannot see it."""
+    """A drawing, which a notebook displays.
+
+    Attributes:
+        svg: Its markup.
+        description: Words for readers who cannot see it. A terminal prints these.
+        size: Its width and height, in pixels.
+    """
 
     svg: str
     description: str
@@ -97,6 +117,11 @@ def button(name: str, key: Sequence[object], *children: str, **attributes: objec
     return tag(name, *children, data_click=json.dumps(key), role="button", tabindex=0, **attributes)
 
 
+def table_row(cells: Iterable[str], kind: str = "td") -> Markup:
+    """A row of an HTML table. `kind` is "th" for the header."""
+    return tag("tr", *(tag(kind, cell) for cell in cells))
+
+
 def text(
     words: str,
     x: float,
@@ -114,18 +139,20 @@ def text(
 
 def text_width(words: str, size: float = WORDS, *, bold: bool = False) -> float:
     """Enough for a wide font, since only the browser knows which it will use."""
-    return size * (1.14 if bold else 1) * sum(map(_letter_width, words))
+    return size * (BOLD if bold else 1) * sum(map(_letter_width, words))
 
 
 @cache
 def _letter_width(letter: str) -> float:
     if unicodedata.combining(letter):
         return 0
-    if letter in "MWmw@%…&#" or letter > "\u2000" or unicodedata.category(letter) == "Sm":
-        return 1.05 if letter > "\u2e80" or letter in "MWmw@%…" else 0.86
+    if letter in "MWmw@%…" or letter > FIRST_IDEOGRAPH:
+        return WIDE
+    if letter in "&#" or letter > FIRST_SYMBOL or unicodedata.category(letter) == "Sm":
+        return SYMBOL
     if letter in " ijlftrI.,:;'!()[]/-":
-        return 0.37
-    return 0.75 if letter.isupper() else 0.64
+        return NARROW
+    return UPPER_CASE if letter.isupper() else LOWER_CASE
 
 
 def shortened(words: str, room: float, size: float = WORDS, *, bold: bool = False) -> str:
@@ -136,17 +163,21 @@ def shortened(words: str, room: float, size: float = WORDS, *, bold: bool = Fals
     """
     if room == math.inf or text_width(words, size, bold=bold) <= room:
         return words
-    for half in range(min(len(words) // 2, int(room / size / 0.7)), 0, -1):
-        if text_width(cut := f"{words[:half]}…{words[-half:]}", size, bold=bold) <= room:
+    most_letters = int(room / size / NARROW)
+    for half in range(min(len(words), most_letters) // 2, 0, -1):
+        cut = f"{words[:half]}…{words[-half:]}"
+        if text_width(cut, size, bold=bold) <= room:
             return cut
     return "…"
 
 
 def places(points: Iterable[Sequence[float]]) -> str:
+    """Points as SVG writes them, to a tenth of a pixel."""
     return " ".join([f"{x:.1f},{y:.1f}" for x, y in points])
 
 
 def line(points: Iterable[Point], colour: str, width: float = 1, **style: object) -> Markup:
+    """Straight lines through the points."""
     path = places(points)
     return tag("polyline", points=path, fill="none", stroke=colour, stroke_width=width, **style)
 
@@ -154,18 +185,21 @@ def line(points: Iterable[Point], colour: str, width: float = 1, **style: object
 def arrow(points: Sequence[Point], width: float = 1.5, colour: str = GREY) -> Markup:
     """A line whose head touches the last point."""
     (x0, y0), (x, y) = points[-2:]
-    angle, size = math.atan2(y - y0, x - x0), 9 + 1.2 * width
+    angle = math.atan2(y - y0, x - x0)
+    size = HEAD_LENGTH + HEAD_GROWTH * width
 
     def behind(distance: float, turn: float = 0) -> Point:
         return x - distance * math.cos(angle + turn), y - distance * math.sin(angle + turn)
 
-    corners = places([(x, y), behind(size, 0.4), behind(size, -0.4)])
-    shaft = line([*points[:-1], behind(0.8 * size)], colour, width, stroke_linejoin="round")
+    corners = places([(x, y), behind(size, HEAD_ANGLE), behind(size, -HEAD_ANGLE)])
+    shaft = line(
+        [*points[:-1], behind(HEAD_OVERLAP * size)], colour, width, stroke_linejoin="round"
+    )
     return tag("g", shaft, tag("polygon", points=corners, fill=colour))
 
 
 def picture(parts: Iterable[Markup], width: float, height: float, description: str) -> Picture:
-    """It grows with the notebook's own text, as it must for a projector."""
+    """A finished picture. It grows with the notebook's own text, as it must for a projector."""
     inside = Markup("".join(parts))
     svg = tag(
         "svg",
@@ -175,11 +209,12 @@ def picture(parts: Iterable[Markup], width: float, height: float, description: s
         width=round(width),
         role="group" if 'role="button"' in inside else "img",
         aria_label=description,
-        class_="tex2jax_ignore mathjax_ignore",  # a name may hold dollar signs
+        class_=NOT_TEX,
         fill=INK,
         font_size=WORDS,
-        style=f"width: calc({width / 14:.3f} * var(--jp-content-font-size1, 14px)); "
-        "max-width: 100%; font-family: var(--jp-ui-font-family, sans-serif)",
+        style=f"width: calc({width / NOTEBOOK_FONT:.3f} * "
+        f"var(--jp-content-font-size1, {NOTEBOOK_FONT}px)); max-width: 100%; "
+        "font-family: var(--jp-ui-font-family, sans-serif)",
     )
     return Picture(svg, description, (width, height))
 
@@ -190,6 +225,8 @@ def decimal(p: float) -> str:
     >>> decimal(0.0163), decimal(1e-5), decimal(0)
     ('0.016', '<0.001', '0.000')
     """
-    if 0 < p < 0.0005:
+    if 0 < p < ROUNDS_TO_ZERO:
         return "<0.001"
-    return ">0.999" if 0.9995 <= p < 1 - 1e-12 else f"{p:.3f}"
+    if 1 - ROUNDS_TO_ZERO <= p < CERTAIN:
+        return ">0.999"
+    return f"{p:.3f}"

@@ -14,7 +14,7 @@ from ipywidgets import HTML, Button, Checkbox, Dropdown, HBox, Text, VBox, Widge
 from kit import progress
 from kit.errors import KitError
 from kit.plots.charts.scale import Scale
-from kit.plots.svg import Markup, Picture, tag
+from kit.plots.svg import NOT_TEX, Markup, Picture, tag
 from kit.widgets.precise_sliders import LogSlider, Slider
 
 HERE = Path(__file__).parent
@@ -23,7 +23,6 @@ PAGE_WIDTH, PAGE_HEIGHT = 1100, 900  # pixels: a larger network gets a window to
 MOST_DECIMALS = 5  # a slider whose step needs more digits shows its value with an exponent
 RANGE_FACTOR = 4  # a slider that is given no ends reaches this many times its value
 MOST_SLIDERS = 12  # that a widget makes without being asked
-NOT_TEX = "tex2jax_ignore mathjax_ignore"  # so that a $ in a name is only a $
 
 Action = Callable[[], None]
 Control = TypeVar("Control", bound=Widget)

@@ -13,6 +13,9 @@ from kit.plots.svg import GREY, NUMBERS, Markup, Pen, Picture, line, tag, text, 
 WIDTH = 720  # of the page, which suits a notebook's column
 LEFT, RIGHT, TOP, BOTTOM = 76, 706, 10, 270  # the box of a chart that has the page to itself
 OVERHANG, KEY_ROW = 12, 22  # how far a number may pass its axis's end; a row of the legend
+AXIS_DEPTH = 46  # below a box, for the numbers and the title of its axis
+TICK = 4
+FURTHEST = 5  # a curve is followed this many heights of the box beyond it, which keeps its slope
 
 Array = NDArray[np.float64]
 
@@ -41,9 +44,11 @@ class Chart:
         self.keys: dict[str, Markup] = {}
 
     def x(self, values: ArrayLike) -> Any:
+        """Where values fall across the page, in pixels."""
         return self.left + self.width * self.across.share(values)
 
     def y(self, values: ArrayLike) -> Any:
+        """Where values fall down the page, in pixels."""
         return self.bottom - self.height * self.up.share(values)
 
     def add(self, part: Markup, name: str = "", key: Markup | None = None) -> None:
@@ -59,7 +64,8 @@ class Chart:
     def upright_axis(self, title: str | None, *, grid: bool = True) -> None:
         labels, note = self.up.labels(min(max(int(self.height / 26), 4), 8), room=50)
         for mark, words in labels.items():
-            y, ends = self.y(mark), (self.left, self.right) if grid else (self.left - 4, self.left)
+            y = self.y(mark)
+            ends = (self.left, self.right) if grid else (self.left - TICK, self.left)
             self.add(line([(x, y) for x in ends], GREY, opacity=0.3 if grid and mark else 1))
             if title is not None:
                 self.add(text(words, self.left - 6, y, anchor="end", font_size=NUMBERS))
@@ -79,7 +85,7 @@ class Chart:
             if (np.diff(middles) > halves[1:] + halves[:-1] + 8).all():
                 break
         for tick, middle, words in zip(ticks, middles, labels.values(), strict=True):
-            self.add(line([(tick, self.bottom), (tick, self.bottom + 4)], GREY))
+            self.add(line([(tick, self.bottom), (tick, self.bottom + TICK)], GREY))
             if title is not None:
                 self.add(text(words, middle, self.bottom + 15, font_size=NUMBERS))
         if title is not None:
@@ -92,8 +98,8 @@ class Chart:
 
     def curve(self, xs: ArrayLike, ys: ArrayLike, pen: Pen, name: str = "") -> None:
         """Straight lines through the points, which run from left to right."""
-        shares = self.up.share(ys, beyond=5)
-        x, y = _thinned(self.x(xs), self.bottom - self.height * shares)
+        shares = self.up.share(ys, beyond=FURTHEST)
+        x, y = _downsampled(self.x(xs), self.bottom - self.height * shares)
         if len(x) == 1:
             return self.dots(xs, ys, pen.colour, 7, name)
         drawn = tag("polyline", points=_places(x, y), **pen.style)
@@ -104,27 +110,33 @@ class Chart:
 
     def steps(self, xs: Array, ys: Array, pen: Pen, name: str = "") -> None:
         """A line that keeps each value until the next. An undefined value leaves a gap."""
-        path, last = [], "nan"
+        path = []
+        last = "nan"  # the height so far, as it is written
         turns = np.r_[0, np.flatnonzero(ys[1:] != ys[:-1]) + 1]
-        x, y = _thinned(self.x(xs[turns]), self.y(ys[turns]))
+        x, y = _downsampled(self.x(xs[turns]), self.y(ys[turns]))
         for across, up in zip(x.tolist(), y.tolist(), strict=True):
             if last != "nan":
                 path.append(f"H{across:.1f}")
-            if (height := f"{up:.1f}") != "nan":
+            height = f"{up:.1f}"
+            if height != "nan":
                 path.append(f"M{across:.1f},{height}" if last == "nan" else f"V{height}")
             last = height
-        path += [f"H{self.x(xs[-1]):.1f}"] * (last != "nan")
+        if last != "nan":
+            path.append(f"H{self.x(xs[-1]):.1f}")
         self.add(tag("path", d="".join(path), **pen.style), name, stroke_key(pen))
 
     def level(self, y: float, pen: Pen, name: str = "") -> None:
+        """A horizontal line across the box."""
         ends = [(self.left, self.y(y)), (self.right, self.y(y))]
         self.add(tag("polyline", points=svg.places(ends), **pen.style), name, stroke_key(pen))
 
     def upright(self, x: float, pen: Pen, name: str = "") -> None:
+        """A vertical line across the box."""
         self.curve([x, x], [self.up.low, self.up.high], pen, name)
 
     def band(self, xs: Any, lower: Any, upper: Any, colour: str, name: str = "") -> None:
-        (x0, y0), (x1, y1) = (_thinned(self.x(xs), self.y(ys)) for ys in (lower, upper))
+        """Shade the area between two curves."""
+        (x0, y0), (x1, y1) = (_downsampled(self.x(xs), self.y(ys)) for ys in (lower, upper))
         outline = _places(np.r_[x0, x1[::-1]], np.r_[y0, y1[::-1]])
         fill: dict[str, Any] = {"fill": colour, "fill_opacity": 0.28}
         self.add(tag("polygon", points=outline, **fill), name, area_key(**fill))
@@ -165,7 +177,7 @@ def figure(charts: Sequence[Chart], description: str, width: float = WIDTH) -> P
     above, depth = min((legend(keys, left, width) for left in (LEFT, 2)), key=lambda way: way[1])
     parts = (part for chart in charts for part in chart.parts)
     below = tag("g", *parts, transform=f"translate(0 {depth})")
-    height = depth + max(chart.bottom for chart in charts) + 46
+    height = depth + max(chart.bottom for chart in charts) + AXIS_DEPTH
     return svg.picture([below, above], width, height, description)
 
 
@@ -173,7 +185,9 @@ def legend(
     keys: Mapping[str, Markup], left: float, right: float, top: float = 0
 ) -> tuple[Markup, float]:
     """Keys and their names, in as many rows as they need, and how deep those are."""
-    entries, x, depth = [], right, 0
+    entries = []
+    x = right  # so that the first key starts a row
+    depth = 0
     for name, key in keys.items():
         length = 28 + min(text_width(name), right - left - 30)
         if x + length > right:
@@ -201,8 +215,8 @@ def _places(x: Array, y: Array) -> str:
     return svg.places(zip(x.tolist(), y.tolist(), strict=True))
 
 
-def _thinned(x: Array, y: Array) -> tuple[Array, Array]:
-    """Of the points that share a pixel, the first, lowest, highest and last. No spike is lost."""
+def _downsampled(x: Array, y: Array) -> tuple[Array, Array]:
+    """M4 downsampling: in each pixel keep the first, lowest, highest and last, so spikes stay."""
     firsts = np.flatnonzero(np.diff(x.round(), prepend=-1))
     if len(x) <= 4 * len(firsts):
         return x, y

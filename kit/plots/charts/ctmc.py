@@ -18,6 +18,9 @@ from kit.statistical import Estimate
 
 MOST_RUNS, MOST_BARS = 200, 110
 SIDE = 140  # the width of the distribution beside an ensemble
+FULL_INK = 3.3  # the opacity of a run is this over √runs, so that a crowd stays see-through
+NEGLIGIBLE = 1e-4  # a count this much less likely than the likeliest gets no bar
+HALF_BAR = 0.43  # of the distance between bars
 MEAN = replace(EXACT, width=2.5)
 
 
@@ -32,14 +35,30 @@ def ensemble(
     exact: Marginal | None = None,
     at: float | None = None,
 ) -> Picture:
-    """Draw one species in the first 200 runs, marking the `satisfied` runs and the `windows`.
+    """Draw one species against time, in the first 200 of some simulated runs.
 
-    `exact` is its distribution at several times. That adds its mean and, on its side, the whole
-    distribution at whichever of those times is nearest to `at`, or else at the last.
+    Args:
+        runs: The result of `model.simulate`.
+        species: The name of a species, or of a rule.
+        satisfied: True or False for each run, to colour it by. By default all runs look alike.
+        windows: Stretches of time to shade, each as (start, end).
+        at_least: A count that the upright axis must reach, to compare pictures by.
+        axes: Titles for the time axis and the count axis, in place of the usual ones.
+        exact: The species' exact distribution at several times, from `model.distribution`. It
+            adds the mean and, at the side, the whole distribution at one time.
+        at: That time, or the nearest that `exact` has. By default it is the last.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import catalog
+    >>> ensemble(catalog.sir().simulate([0, 30, 60], runs=20, rng=1), "I")
+    The count of I against time, in 20 runs
     """
     if not isinstance(runs, Trajectories):
         raise ArgumentError(f"Give the result of model.simulate, not a {type(runs).__name__}.")
-    every, times, whole = runs[species], runs.times, species in runs.species
+    every, times = runs[species], runs.times
+    whole = species in runs.species  # the value of a rule need not be a whole number
     if satisfied is not None and np.shape(satisfied) != (len(every),):
         raise ArgumentError(f"satisfied must have a True or False for each of {len(every):,} runs.")
     counts = every[:MOST_RUNS]
@@ -52,7 +71,7 @@ def ensemble(
     chart.frame(*(axes or ("time", f"count of {species}" if whole else species)))
 
     drawn = f"{len(counts):,} of {len(every):,}" if len(every) > MOST_RUNS else len(counts)
-    groups = [(f"{drawn} simulated run{'s' * (drawn != 1)}", counts, SIMULATED)]
+    groups = [("1 simulated run" if drawn == 1 else f"{drawn} simulated runs", counts, SIMULATED)]
     if satisfied is not None:
         good = np.asarray(satisfied, bool)[:MOST_RUNS]
         groups = [
@@ -61,7 +80,7 @@ def ensemble(
         ]
     chart.keys |= {name: stroke_key(pen) for name, _, pen in groups}
     for _, members, pen in sorted(groups, key=lambda group: -len(group[1])):  # the rarer on top
-        faint = min(1, 3.3 / max(len(members), 1) ** 0.5)
+        faint = min(1, FULL_INK / max(len(members), 1) ** 0.5)
         for path in members:
             if len(times) == 1:
                 chart.dots(times, path, pen.colour, 3 + pen.width, opacity=faint)
@@ -91,21 +110,36 @@ def _beside(chart: Chart, exact: Marginal, at: float) -> Chart:
 
 
 def count_distribution(exact: Marginal, *, simulated: ArrayLike | None = None) -> Picture:
-    """Bars for a species' distribution at one time, and dots for `simulated` counts' shares."""
+    """Draw the exact distribution of one species at one time, as bars.
+
+    Args:
+        exact: The distribution, such as `model.distribution(10)["I"]`.
+        simulated: The species' count in each of some runs. The share of runs at each count is
+            drawn as a dot. By default there are no dots.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import catalog
+    >>> count_distribution(catalog.poisson().distribution(2)["N"], simulated=[1, 2, 2, 4])
+    The distribution of the count of N at time 2
+    """
     if not isinstance(exact, Marginal) or exact.probabilities.size != exact.counts.size:
         raise ArgumentError('Give one species at one time, as in model.distribution(10)["I"].')
     exactly = exact.probabilities.ravel()
     seen = arguments.numbers([] if simulated is None else simulated, "simulated").ravel()
-    likely = np.append(exact.counts[exactly >= 1e-4 * exactly.max()], seen)
+    likely = np.append(exact.counts[exactly >= NEGLIGIBLE * exactly.max()], seen)
     edges = _edges(likely.min(), likely.max())
     chances = np.histogram(exact.counts, edges, weights=exactly)[0]
     shares = np.histogram(seen, edges)[0] / max(seen.size, 1)
-    each = f" of {edges[1] - edges[0]:,.0f} counts together" * bool(edges[1] - edges[0] > 1)
+    per_bar = edges[1] - edges[0]
+    each = f" of {per_bar:,.0f} counts together" if per_bar > 1 else ""
     across = Scale(edges[0], edges[-1], whole=True)
     chart = Chart(across, Scale.from_zero([chances.max(), shares.max()]))
     title = f"count of {exact.species} at time {exact.times.item():g}"
     chart.frame(title, f"probability{each}")
-    middles, half = (edges[1:] + edges[:-1]) / 2, 0.43 * (edges[1] - edges[0])
+    middles = (edges[1:] + edges[:-1]) / 2
+    half = HALF_BAR * per_bar
     for x, chance in zip(middles, chances, strict=True):
         chart.area([x - half, x + half], [0, chance], "exact", fill=GREY, fill_opacity=0.6)
     chart.upright(np.asarray(exact.mean).item(), EXACT, "exact mean")
@@ -119,7 +153,20 @@ def count_distribution(exact: Marginal, *, simulated: ArrayLike | None = None) -
 def exact_and_simulated(
     values: ArrayLike, exact: ArrayLike, estimates: Sequence[Estimate], *, across: str = "parameter"
 ) -> Picture:
-    """A line through the `exact` probabilities at some `values`, and an estimate at each."""
+    """Draw exact probabilities as a line, with a simulated estimate and its interval at each.
+
+    Args:
+        values: Two or more values of a parameter.
+        exact: The exact probability at each value.
+        estimates: The result of `statistical.estimate` at each value.
+        across: The title of the horizontal axis.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> exact_and_simulated([1, 2], [0.2, 0.6], [Estimate(9, 50), Estimate(32, 50)], across="k")
+    Exact and simulated probabilities against k
+    """
     x, y = arguments.numbers(values, "values"), arguments.numbers(exact, "exact")
     estimates = list(estimates) if np.iterable(estimates) else []
     if not (x.shape == y.shape == (len(estimates),) and x.size and np.ptp(x)):
@@ -128,7 +175,8 @@ def exact_and_simulated(
         )
     if not all(isinstance(estimate, Estimate) for estimate in estimates):
         raise ArgumentError("estimates must hold what statistical.estimate returns, not numbers.")
-    intervals, order = intervals_at((x, estimates)), x.argsort()
+    intervals = intervals_at((x, estimates))
+    order = x.argsort()
     chart = Chart(Scale.around(x, 0.02), Scale.from_zero(np.r_[y, intervals[-1]]))
     chart.frame(across, "probability")
     chart.curve(x[order], y[order], EXACT, "exact")

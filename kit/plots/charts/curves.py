@@ -14,8 +14,9 @@ from kit.plots.charts.chart import Chart, figure
 from kit.plots.charts.scale import Scale
 from kit.plots.svg import BLUE, BOUND, EXACT, GREY, ORANGE, SERIES, Picture
 
-MEANINGS = {"exact": EXACT, "truth": EXACT, "bound": BOUND, "target": BOUND}
-DOTS = (ORANGE, 8), (GREY, 6), (BLUE, 4)
+RESERVED_PENS = {"exact": EXACT, "truth": EXACT, "bound": BOUND, "target": BOUND}
+DOTS = (ORANGE, 8), (GREY, 6), (BLUE, 4)  # the colour and size of each set of dots in turn
+MOST_THICK = 5  # if more curves share a name, they are drawn thin
 
 
 def curves(
@@ -29,11 +30,24 @@ def curves(
     band: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
     between: tuple[float, float] | None = None,
 ) -> Picture:
-    """Draw each of `heights` against `x`, under its name. A table gives a curve for each row.
+    """Draw curves of your own on one chart, with a legend.
 
-    A curve named "exact" or "bound" is drawn as those always are. `dots` holds named pairs (x, y),
-    and `band` named pairs (lower, upper). `log` names the logarithmic axes, "x", "y" or "xy", and
-    `between` fixes the ends of the upright one.
+    Args:
+        x: The values along the horizontal axis.
+        heights: For each curve's name, its height at each of `x`. A table gives a curve for each
+            row. A curve named "exact" or "bound" is drawn as those are in every picture.
+        across: The title of the horizontal axis.
+        up: The title of the vertical axis.
+        log: Which axes are logarithmic: "x", "y" or "xy". By default neither is.
+        dots: For each name, a pair of lists (x, y) to draw as dots.
+        band: For each name, a pair of lists (lower, upper) to shade between, over `x`.
+        between: The ends (low, high) of the vertical axis. By default it fits what is drawn.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> curves([1, 2, 3], {"square": [1, 4, 9], "cube": [1, 8, 27]}, across="side", up="size")
+    Curves of size against side: square, cube
     """
     x = arguments.numbers(x, "x")
     rows = _named(heights, "heights", '{"square": x**2}')
@@ -64,14 +78,15 @@ def curves(
     )
     chart.frame(str(across), str(up))
 
-    order, pens = x.argsort(kind="stable"), cycle(SERIES)
+    order = x.argsort(kind="stable")
+    pens = cycle(SERIES)
     for (name, pair), pen in zip(bands.items(), cycle(SERIES)):
         chart.band(x[order], pair[0, order], pair[1, order], pen.colour, name)
     for name, table in rows.items():
-        pen = MEANINGS.get(name.lower()) or next(pens)
+        pen = RESERVED_PENS.get(name.lower()) or next(pens)
         for y in table:
             thin = replace(pen, width=1.2, opacity=0.7)
-            chart.curve(x[order], y[order], pen if len(table) <= 5 else thin, name)
+            chart.curve(x[order], y[order], pen if len(table) <= MOST_THICK else thin, name)
     for (name, pair), (colour, size) in zip(marks.items(), cycle(DOTS)):
         seen = (upright.low <= pair[1]) & (pair[1] <= upright.high)
         chart.dots(pair[0, seen], pair[1, seen], colour, size, name)

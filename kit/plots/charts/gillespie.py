@@ -1,4 +1,4 @@
-"""One turn of Gillespie's algorithm: the competing rates, the dart, the wait and the run so far."""
+"""One turn of Gillespie's algorithm: the wait, the choice of reaction and the run so far."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,13 @@ import numpy as np
 from kit.ctmc import Jump, ReactionNetwork
 from kit.errors import LimitError
 from kit.plots import svg
-from kit.plots.charts.chart import LEFT, RIGHT, WIDTH, Chart, legend
+from kit.plots.charts.chart import AXIS_DEPTH, LEFT, RIGHT, WIDTH, Chart, legend
 from kit.plots.charts.scale import Scale
 from kit.plots.svg import BLUE, FITTED, GREY, INK, NUMBERS, ORANGE, Markup, Picture, tag, text
 
 PENS = svg.SERIES[:6]
 SLOWEST = 1e-300  # a total rate; the waits of a lower one would overflow
-WAIT, DART, RUN = 36, 196, 246  # how far down the page each part starts
+WAIT, CHOICE, RUN = 36, 196, 246  # how far down the page each part starts
 
 
 def gillespie_turn(
@@ -23,11 +23,11 @@ def gillespie_turn(
     """The last jump of the `run`, or before there is one, just the initial `rates`."""
     jump = run[-1] if run else None
     rates = jump.rates if jump else rates
-    parts = [*_wait(sum(rates), jump), *_dart(model, rates, jump)] if any(rates) else []
+    parts = [*_wait(sum(rates), jump), *_choice(model, rates, jump)] if any(rates) else []
     chart = _so_far(model, run, species)
     parts += [*chart.parts, legend(chart.keys, LEFT, WIDTH, RUN)[0]]
     description = f"Gillespie's algorithm after {len(run)} jumps"
-    return svg.picture(parts, WIDTH, chart.bottom + 46, description)
+    return svg.picture(parts, WIDTH, chart.bottom + AXIS_DEPTH, description)
 
 
 def _heading(title: str, words: str, y: float) -> Markup:
@@ -43,7 +43,8 @@ def _wait(total: float, jump: Jump | None) -> list[Markup]:
     # The axis moves only in large steps, so that a higher total is seen to shorten the waits.
     longest = 4.0 ** math.ceil(math.log(max(4 / total, jump.wait if jump else 0), 4))
     chart = Chart(Scale(0, longest), Scale(0, 1), top=WAIT, height=56)
-    waits, mean = np.linspace(0, longest, 150), f"1 / {total:.3g} = {1 / total:.3g}"
+    waits = np.linspace(0, longest, 150)
+    mean = f"1 / {total:.3g} = {1 / total:.3g}"
     chart.add(_heading("When?", f"The wait is exponential, with mean {mean}.", WAIT - 20))
     chart.band(waits, 0 * waits, np.exp(-total * waits), BLUE)
     chart.curve(waits, np.exp(-total * waits), FITTED)
@@ -52,21 +53,24 @@ def _wait(total: float, jump: Jump | None) -> list[Markup]:
     return chart.parts + (_pointer("wait", jump.wait, chart, chart.bottom) if jump else [])
 
 
-def _dart(model: ReactionNetwork, rates: Sequence[float], jump: Jump | None) -> list[Markup]:
-    chart, total = Chart(Scale(0, sum(rates)), Scale(0, 1), top=DART, height=30), sum(rates)
-    chart.add(_heading("Which?", f"The rates, laid end to end, come to {total:.3g}.", DART - 40))
+def _choice(model: ReactionNetwork, rates: Sequence[float], jump: Jump | None) -> list[Markup]:
+    """The rates laid end to end, and the uniform draw among them, which the lesson calls a dart."""
+    total = sum(rates)
+    chart = Chart(Scale(0, total), Scale(0, 1), top=CHOICE, height=30)
+    chart.add(_heading("Which?", f"The rates, laid end to end, come to {total:.3g}.", CHOICE - 40))
     for reaction, rate, end in zip(model.reactions, rates, chart.x(np.cumsum(rates)), strict=True):
         if not rate:
             continue
-        width, words = chart.x(rate) - LEFT, f"{reaction.name}: {rate:.3g}"
+        width = chart.x(rate) - LEFT
+        words = f"{reaction.name}: {rate:.3g}"
         colour, edge = (ORANGE, 2.5) if jump and reaction is jump.reaction else (GREY, 1)
         box = chart.box | {"x": end - width, "width": width, "stroke_width": edge}
         chart.add(
             tag("rect", tag("title", words), fill=colour, fill_opacity=0.3, stroke=colour, **box)
         )
         if width > min(svg.text_width(words, NUMBERS), 70) + 6:
-            chart.add(text(words, end - width / 2, DART + 15, room=width - 6, font_size=NUMBERS))
-    return chart.parts + (_pointer("dart", jump.dart, chart, DART) if jump else [])
+            chart.add(text(words, end - width / 2, CHOICE + 15, room=width - 6, font_size=NUMBERS))
+    return chart.parts + (_pointer("dart", jump.dart, chart, CHOICE) if jump else [])
 
 
 def _pointer(name: str, value: float, chart: Chart, tip: float) -> list[Markup]:

@@ -13,6 +13,9 @@ from kit.plots.svg import NUMBERS, text_width
 
 DECADES = 2  # a parameter's range that spans this many is drawn in logarithms
 LARGEST = 1e307  # an axis stops here, so that its length is a number
+SMALLEST = 1e-320  # and a logarithmic axis here
+SMALLEST_STEP = 1e-300  # between labels
+SLACK = 1e-6  # a label that rounding has put this share beyond an end is still drawn
 
 
 @dataclass(frozen=True)
@@ -49,13 +52,18 @@ class Scale:
 
     def share(self, values: ArrayLike, beyond: float = 0) -> Any:
         """A value that is off the scale is brought back to within `beyond` of its end."""
-        bend: Any = np.log if self.logarithmic else np.asarray
-        inside = np.clip(values, 1e-320 if self.logarithmic else -LARGEST, LARGEST)
-        if not (span := bend(self.high) - bend(self.low)):
+        transform: Any = np.log if self.logarithmic else np.asarray
+        inside = np.clip(values, SMALLEST if self.logarithmic else -LARGEST, LARGEST)
+        span = transform(self.high) - transform(self.low)
+        if span == 0:
             return 0 * inside + 0.5
-        return np.clip(bend(inside) - bend(self.low), -beyond * span, (1 + beyond) * span) / span
+        return (
+            np.clip(transform(inside) - transform(self.low), -beyond * span, (1 + beyond) * span)
+            / span
+        )
 
     def value(self, shares: Any) -> Any:
+        """The values at some shares of the axis. This undoes `share`."""
         low, high = self.low, self.high
         values = low * (high / low) ** shares if self.logarithmic else low + (high - low) * shares
         return np.clip(values, low, high)
@@ -71,12 +79,13 @@ class Scale:
             powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
             for digits in (1, 2, 5), (1,):
                 marks = [float(f"{digit}e{power}") for power in powers for digit in digits]
-                marks = [mark for mark in marks if low / 1.000001 <= mark <= high * 1.000001]
+                marks = [mark for mark in marks if low / (1 + SLACK) <= mark <= high * (1 + SLACK)]
                 if len(marks) <= most:
                     return marks
             ends = Scale(math.log10(low), math.log10(high), whole=True)
             return [10.0**power for power in ends.marks(most)]
-        step = round_step(max((high - low) / most, self.whole, 4 * math.ulp(high), 1e-300))
+        finest = max(1 if self.whole else SMALLEST_STEP, 4 * math.ulp(high))
+        step = round_step(max((high - low) / most, finest))
         while len(steps := _multiples(step, low, high)) > most:
             step = round_step(1.5 * step)
         return [k * step for k in steps] or [low]
@@ -90,12 +99,14 @@ class Scale:
         >>> list(labels.values()), note
         (['0', '1', '2'], ' − 1000000000')
         """
-        marks, note = self.marks(most), " (log scale)" * self.logarithmic
+        marks = self.marks(most)
+        note = " (log scale)" if self.logarithmic else ""
         words = _written(marks, room)
         step = float(f"{marks[1] - marks[0]:.0e}") if marks[1:] else 0
         if _widest(words) > room and abs(marks[0]) > 20 * step:  # they share their first digits
             words = _written([k * step for k in range(len(marks))], room)
-            note = f" {'−+'[marks[0] < 0]} {abs(marks[0]):.15g}{note}"
+            sign = "+" if marks[0] < 0 else "−"
+            note = f" {sign} {abs(marks[0]):.15g}{note}"
         return dict(zip(marks, words, strict=True)), note
 
 
@@ -110,7 +121,7 @@ def round_step(least: float) -> float:
 
 
 def _multiples(step: float, low: float, high: float) -> range:
-    return range(math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6) + 1)
+    return range(math.ceil(low / step - SLACK), math.floor(high / step + SLACK) + 1)
 
 
 def _written(numbers: Sequence[float], room: float) -> list[str]:
@@ -120,17 +131,17 @@ def _written(numbers: Sequence[float], room: float) -> list[str]:
         thousands = min(max(int(math.log10(abs(number) or 1) + 1e-9) // 3, 0), 4)
         return f"{number / 1000**thousands:.15g}" + " kMGT"[thousands].strip()
 
-    ways = [[re.sub(r"\.?0*e\+?(-?)0?", r"e\1", f"{number:.14e}") for number in numbers]]
+    notations = [[re.sub(r"\.?0*e\+?(-?)0?", r"e\1", f"{number:.14e}") for number in numbers]]
     if all(1e-4 <= abs(number) < 1e15 for number in numbers if number):
-        ways[:0] = [f"{number:,.15g}" for number in numbers], list(map(brief, numbers))
-    ways = [
+        notations[:0] = [f"{number:,.15g}" for number in numbers], list(map(brief, numbers))
+    notations = [
         [
             word.replace("-", "−").removesuffix("e0") if number else "0"
-            for word, number in zip(way, numbers, strict=True)
+            for word, number in zip(notation, numbers, strict=True)
         ]
-        for way in ways
+        for notation in notations
     ]
-    return min(ways, key=lambda way: max(_widest(way), room))
+    return min(notations, key=lambda notation: max(_widest(notation), room))
 
 
 def _widest(words: Sequence[str]) -> float:

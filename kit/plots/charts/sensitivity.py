@@ -1,4 +1,4 @@
-"""A posterior as a function of one table entry."""
+"""A sensitivity function: a posterior against one table entry."""
 
 import numpy as np
 
@@ -11,12 +11,30 @@ from kit.plots.svg import BOUND, FITTED, INK, ORANGE, PAPER, Picture, tag
 
 RING = {"r": 7, "stroke": INK, "stroke_width": 2, "style": f"fill: {PAPER}"}
 DOT = {"r": 5, "fill": ORANGE}
+# These curves often turn sharply near 0 or 1, so the grid is finest there.
+NEAR_ZERO = np.geomspace(1e-9, 0.01, 40)
+GRID = np.concatenate([NEAR_ZERO, np.linspace(0.01, 0.99, 197), 1 - NEAR_ZERO[::-1]])
+HEADROOM = 1.1  # the axis goes this many times as high as the curve
 
 
 def sensitivity_curve(
     entry: Sensitivity, *, value: float | None = None, bound: float | None = None
 ) -> Picture:
-    """Draw the posterior against the entry, marking its present value, another and a bound."""
+    """Draw a posterior as one table entry goes from 0 to 1, with a ring at its present value.
+
+    Args:
+        entry: One of the results of `bayesnet.sensitivities`.
+        value: Another value of the entry, to mark with a dot. By default there is none.
+        bound: A level of the posterior, to mark with a line. By default there is none.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import bayesnet, catalog
+    >>> ranking = bayesnet.sensitivities(catalog.fire(), "Fire", True, given={"Report": True})
+    >>> sensitivity_curve(ranking[0], bound=0.5)
+    The posterior as P(Fire = true) goes from 0 to 1
+    """
     if not isinstance(entry, Sensitivity):
         raise ArgumentError(
             f"Give one entry of a sensitivity analysis, not a {type(entry).__name__}."
@@ -24,12 +42,10 @@ def sensitivity_curve(
     for what, given in ("value", value), ("bound", bound):
         if given is not None and not 0 <= arguments.number(given, what) <= 1:
             raise ArgumentError(f"{what} must be a probability, from 0 to 1, not {given!r}.")
-    ends = np.geomspace(1e-9, 0.01, 40)  # these curves often turn sharply near 0 or 1
-    t = np.concatenate([ends, np.linspace(0.01, 0.99, 197), 1 - ends[::-1]])
-    posterior = entry.lines.posterior(t)
-    chart = Chart(Scale(0, 1), Scale(0, min(1, 1.1 * max(posterior.max(), bound or 0)) or 1))
+    posterior = entry.lines.posterior(GRID)
+    chart = Chart(Scale(0, 1), Scale(0, min(1, HEADROOM * max(posterior.max(), bound or 0)) or 1))
     chart.frame(entry.name, "posterior")
-    chart.curve(t, posterior, FITTED)
+    chart.curve(GRID, posterior, FITTED)
     if bound is not None:
         chart.level(bound, BOUND, f"the bound, {bound:g}")
     for name, at, style in ("in the network", entry.value, RING), ("your value", value, DOT):

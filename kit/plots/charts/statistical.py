@@ -22,11 +22,25 @@ from kit.plots.svg import (
 )
 from kit.statistical import Decision, Estimate
 
+ZONE = 0.15  # the height of each zone where a test stops, as a share of the space between them
+
 
 def shrinking_intervals(
     estimates: Sequence[Estimate], *, exact: float | None = None, close_up: bool = False
 ) -> Picture:
-    """Draw estimates from more and more runs. `close_up` enlarges the last two decades."""
+    """Draw an estimate and its interval against the number of runs.
+
+    Args:
+        estimates: Results of `statistical.estimate`, from more and more runs.
+        exact: The true probability, if it is known. An interval that misses it is marked.
+        close_up: Whether to enlarge the last two decades of runs.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> shrinking_intervals([Estimate(4, 10), Estimate(31, 100), Estimate(335, 1000)], exact=1 / 3)
+    The interval as the runs grow to 1,000
+    """
     estimates = list(estimates) if np.iterable(estimates) else []
     if not estimates or not all(isinstance(estimate, Estimate) for estimate in estimates):
         raise ArgumentError("There is no estimate to draw. Give a list of one or more.")
@@ -45,22 +59,36 @@ def shrinking_intervals(
     chart.curve(runs[[-1, -1]], [lower[-1], upper[-1]], Pen(BLUE, 3))
     if exact is not None:
         chart.level(exact, EXACT, f"exact, {exact:.4g}")
-        if len(missed := runs[(exact < lower) | (exact > upper)]):
+        missed = runs[(exact < lower) | (exact > upper)]
+        if missed.size:
             chart.dots(missed, np.full(len(missed), exact), RED, 7, "the interval missed it")
     return figure([chart], f"The interval as the runs grow to {last.runs:,}")
 
 
 def sequential_test(result: Decision) -> Picture:
-    """Draw the evidence in `sprt` or `bayes_test`, run by run, between its two boundaries."""
+    """Draw the evidence in a sequential test, run by run, between its two boundaries.
+
+    Args:
+        result: The result of `statistical.sprt` or `statistical.bayes_test`.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import catalog, statistical
+    >>> result = statistical.sprt(catalog.poisson(), "F[0,1] N >= 0", 0.5, rng=1)
+    >>> sequential_test(result)
+    The walk of a sequential test: holds after 0 runs
+    """
     if not isinstance(result, Decision):
         raise ArgumentError(
             f"Give the result of sprt or bayes_test, not a {type(result).__name__}."
         )
-    margin = 0.15 * (result.upper - result.lower)
+    margin = ZONE * (result.upper - result.lower)
     up = Scale(result.lower - margin, result.upper + margin)
     chart = Chart(Scale(0, 1.05 * max(result.runs, 5), whole=True), up, top=30)
     chart.frame("runs", f"ln of the {result.ratio}")
-    summary = f"{result.verdict} after {result.runs:,} run{'s' * (result.runs != 1)}"
+    runs = "1 run" if result.runs == 1 else f"{result.runs:,} runs"
+    summary = f"{result.verdict} after {runs}"
     chart.heading(summary)
     chart.curve(result.steps, result.evidence.clip(up.low, up.high), SIMULATED)
     chart.dots(result.steps[-1:], result.evidence[-1:], ORANGE, 9)

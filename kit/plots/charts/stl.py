@@ -27,14 +27,28 @@ from kit.stl import Explanation
 from kit.stl.reasons import parts
 
 CHART, ROW, BAR = 130, 42, 14  # heights
+STACKED_CHART = 0.7 * CHART  # the height of each, if there are several
 MOST_CHARTS, MOST_STRIPS = 4, 40
 THINNEST = 1.5  # so that a single instant shows
-LOOKS = {1: ("holds", TEAL, BAR), -1: ("fails", RED, 5), 0: ("too soon to tell", GREY, 1.5)}
+TRUTH_STYLES = {1: ("holds", TEAL, BAR), -1: ("fails", RED, 5), 0: ("too soon to tell", GREY, 1.5)}
 SIDES = Pen(ORANGE, 1.8), Pen(GREY, 1.8, "2 2")
 
 
 def truth_strips(explanation: Explanation) -> Picture:
-    """Draw what `stl.explain` found, with a box round the moments that settle the verdict."""
+    """Draw a signal above one strip for each subformula, which shows when that subformula holds.
+
+    A box surrounds the moments that settle the verdict.
+
+    Args:
+        explanation: The result of `stl.explain`.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import stl
+    >>> truth_strips(stl.explain("G[0,2] x > 0", [0, 1, 2], {"x": [3, 1, 4]})).size
+    (720, 310)
+    """
     if not isinstance(explanation, Explanation):
         raise ArgumentError(
             "truth_strips draws the result of stl.explain(formula, times, signals), "
@@ -42,10 +56,11 @@ def truth_strips(explanation: Explanation) -> Picture:
         )
     start, end = explanation.recording.start, explanation.recording.end
     time = Scale(start, end if end > start else start + max(1, abs(start)))
-    signals, top = list(_charts(explanation).items())[:MOST_CHARTS], 0.0
+    signals = list(_charts(explanation).items())[:MOST_CHARTS]
+    top = 0.0
     charts = []
     for terms, levels in signals:
-        height = CHART if len(signals) == 1 else 0.7 * CHART
+        height = CHART if len(signals) == 1 else STACKED_CHART
         charts.append(_chart(explanation, terms, levels, time, top, height))
         top = charts[-1].bottom + 10
 
@@ -54,7 +69,7 @@ def truth_strips(explanation: Explanation) -> Picture:
     strips.level_axis("time")
     for k, formula in enumerate(formulas):
         strips.add(_strip(explanation, formula, strips, top + k * ROW))
-    for words, colour, height in LOOKS.values():
+    for words, colour, height in TRUTH_STYLES.values():
         strips.keys[words] = _bar(-11, 11, 0, height, fill=colour)
     strips.keys["what settles it"] = _box(-7, 7, 0)
     return figure([strips, *charts], explanation.summary)
@@ -105,19 +120,21 @@ def _chart(
 
 
 def _strip(explanation: Explanation, formula: Node, chart: Chart, top: float) -> Markup:
-    whole, y = formula == explanation.formula, top + ROW - BAR
+    whole = formula == explanation.formula
+    y = top + ROW - BAR
     weight: dict[str, Any] = {"font_weight": 600} if whole else {}
     drawn = [text(str(formula), LEFT, top + 9, anchor="start", room=RIGHT - LEFT, **weight)]
     times, truths = explanation.strip(formula)
     edges = chart.x(np.append(times, explanation.recording.end))
     thin = np.diff(edges) < THINNEST
     for these in ~thin, thin:  # the thin ones go on top, at most one of a kind to a pixel
-        for truth, (words, colour, height) in LOOKS.items():
+        for truth, (words, colour, height) in TRUTH_STYLES.items():
             chosen = np.flatnonzero(these & (truths == truth))
             for i in chosen[np.unique(edges[chosen].round(), return_index=True)[1]]:
                 drawn.append(_bar(edges[i], edges[i + 1], y, height, fill=colour, data_truth=words))
     boxes = [r.when[:2] for r in explanation.reasons if r.formula == formula]
-    boxes += [(explanation.at, explanation.at)] * whole
+    if whole:
+        boxes.append((explanation.at, explanation.at))
     drawn += [_box(chart.x(start), chart.x(end), y) for start, end in boxes]
     return tag("g", tag("title", str(formula)), *drawn, class_="kit-strip")
 

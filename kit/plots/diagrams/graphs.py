@@ -10,16 +10,36 @@ from kit.bayesnet import BeliefNetwork
 from kit.bayesnet.d_separation import Separation, Trail
 from kit.bayesnet.variable_elimination import Elimination
 from kit.plots import svg
-from kit.plots.diagrams.bayesnet import NAME, network_layout, require_beliefs
+from kit.plots.diagrams.bayesnet import NAME, network_layout, require_belief_network
 from kit.plots.diagrams.sugiyama_layout import Layout
 from kit.plots.svg import BLUE, GREY, INK, ORANGE, PAPER, Markup, Picture, tag, text
 
-TALL, BORDER = 34, 12  # the border leaves room for badges
+HEIGHT, PAD, GAP = 34, 10, 36  # pixels: of a box, at each side of its name, and between boxes
+BORDER = 12  # leaves room for badges
+
+# A link that is no arrow is a parabola. It bows by the first of these shares of its length that
+# hits fewest boxes.
+BOWS = np.array([0, 0.1, -0.1, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5])
+CURVE_POINTS = 31
+REACH = 0.6  # no such curve goes further from the link's middle than this share of its length
+CLEARANCE = 4  # pixels round a box that count as a hit
 
 
 def graph_diagram(net: BeliefNetwork) -> Picture:
-    """Draw just the variables and the arrows."""
-    require_beliefs(net)
+    """Draw just the variables and the arrows of a belief network.
+
+    Args:
+        net: The belief network.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import catalog
+    >>> fire = catalog.fire()
+    >>> graph_diagram(fire)
+    A graph of Tampering, Fire, Alarm, Smoke, Leaving, Report
+    """
+    require_belief_network(net)
     layout = _layout(net)
     parts = [svg.arrow(route) for route in layout.routes.values()]
     parts += [_node(layout, name, clickable=False) for name in net.variables]
@@ -28,7 +48,8 @@ def graph_diagram(net: BeliefNetwork) -> Picture:
 
 def path_diagram(net: BeliefNetwork, separation: Separation, path: Trail | None) -> Picture:
     """Draw one path, solid if it is open, and otherwise dashed with ✕ where it is blocked."""
-    layout, parts = _layout(net), []
+    layout = _layout(net)
+    parts = []
     hops = {frozenset(hop) for hop in pairwise(path.variables)} if path else set()
     for link, route in layout.routes.items():
         if path and frozenset(link) in hops:
@@ -45,11 +66,16 @@ def path_diagram(net: BeliefNetwork, separation: Separation, path: Trail | None)
 def elimination_diagram(
     net: BeliefNetwork, elimination: Elimination, done: int, observed: Collection[str]
 ) -> Picture:
-    """Link the variables that share a factor after `done` steps. The newest factor is blue."""
-    layout, gone = _layout(net), elimination.order[:done]
+    """The interaction graph after `done` steps, which links variables that share a factor.
+
+    The links of the newest factor are blue.
+    """
+    layout = _layout(net)
+    gone = elimination.order[:done]
     newest = elimination.steps[done - 1].result.variables if done else ()
     scopes = (sorted(factor.variables) for factor in elimination.left_after(done))
-    parts, boxes = [], np.array([(*layout.centres[v], _width(v) / 2) for v in net.variables])
+    boxes = np.array([(*layout.centres[v], _width(v) / 2) for v in net.variables])
+    parts = []
     for a, b in sorted({pair for scope in scopes for pair in combinations(scope, 2)}):
         colour, width = (BLUE, 3) if a in newest and b in newest else (GREY, 1.5)
         route = layout.routes.get((a, b)) or layout.routes.get((b, a))
@@ -62,26 +88,29 @@ def elimination_diagram(
 
 
 def _width(name: str) -> float:
-    return min(svg.text_width(name, bold=True), NAME) + 20
+    return min(svg.text_width(name, bold=True), NAME) + 2 * PAD
 
 
 def _layout(net: BeliefNetwork) -> Layout:
-    return network_layout(net, {name: (_width(name), TALL) for name in net.variables}, gap=36)
+    return network_layout(net, {name: (_width(name), HEIGHT) for name in net.variables}, gap=GAP)
 
 
 def _detour(layout: Layout, boxes: NDArray[np.float64], a: str, b: str) -> list[svg.Point]:
     """A link that is no arrow has no route. Bow it just enough to miss the boxes in between.
 
-    `boxes` has a row for each: its centre, and half its width.
+    `boxes` has a row for each: its centre, and half its width. Points are complex numbers here.
     """
     start, end = (complex(*layout.centres[name]) for name in (a, b))
-    bows, t = np.array([0, 0.1, -0.1, 0.2, -0.2, 0.35, -0.35, 0.5, -0.5]), np.linspace(0, 1, 31)
-    curves = start + (end - start) * (t + 4j * bows[:, None] * t * (1 - t))
-    x, y, centres = curves.real, curves.imag, boxes[:, 0] + 1j * boxes[:, 1]
-    near = abs(centres - (start + end) / 2) < 0.6 * abs(end - start) + boxes[:, 2] + TALL
-    u, v, half = boxes[near & (centres != start) & (centres != end)].T[:, :, None, None]
-    hits = ((abs(x - u) < half + 4) & (abs(y - v) < TALL / 2 + 4)).any(axis=0)
-    best = np.argmin((hits | (x < 0) | (x > layout.width) | (y < 0) | (y > layout.height)).sum(1))
+    t = np.linspace(0, 1, CURVE_POINTS)
+    curves = start + (end - start) * (t + 4j * BOWS[:, None] * t * (1 - t))
+    x, y = curves.real, curves.imag  # (bows, points)
+    centres = boxes[:, 0] + 1j * boxes[:, 1]
+    near = abs(centres - (start + end) / 2) < REACH * abs(end - start) + boxes[:, 2] + HEIGHT
+    obstacles = boxes[near & (centres != start) & (centres != end)]
+    box_x, box_y, half_width = obstacles.T[:, :, None, None]
+    inside = (abs(x - box_x) < half_width + CLEARANCE) & (abs(y - box_y) < HEIGHT / 2 + CLEARANCE)
+    off_page = (x < 0) | (x > layout.width) | (y < 0) | (y > layout.height)
+    best = np.count_nonzero(inside.any(axis=0) | off_page, axis=1).argmin()
     return list(zip(x[best].tolist(), y[best].tolist(), strict=True))
 
 
@@ -94,10 +123,14 @@ def _node(
     *,
     clickable: bool = True,
 ) -> Markup:
-    (x, y), width = layout.centres[name], _width(name)
-    box = {"x": x - width / 2, "y": y - TALL / 2, "width": width, "height": TALL, "rx": 9}
-    colour, heavy = (ORANGE, 2.5) if name in observed else (BLUE, 3) if name in asked else (GREY, 1)
-    backing = tag("rect", stroke=colour, stroke_width=heavy, style=f"fill: {PAPER}", **box)
+    x, y = layout.centres[name]
+    width = _width(name)
+    box = {"x": x - width / 2, "y": y - HEIGHT / 2, "width": width, "height": HEIGHT, "rx": 9}
+    if name in observed:
+        pen = svg.Pen(ORANGE, 2.5)
+    else:
+        pen = svg.Pen(BLUE, 3) if name in asked else svg.Pen(GREY, 1)
+    backing = tag("rect", stroke=pen.colour, stroke_width=pen.width, style=f"fill: {PAPER}", **box)
     parts = [
         tag("rect", fill=INK, fill_opacity=0, **box),
         text(name, x, y, room=NAME, font_weight=600 if name in asked else 400),
@@ -105,7 +138,7 @@ def _node(
     if name in observed:
         parts.insert(1, tag("rect", fill=ORANGE, fill_opacity=0.35, **box))
     if badge:
-        corner = x + width / 2 + 3, y - TALL / 2 + 8
+        corner = x + width / 2 + 3, y - HEIGHT / 2 + 8
         parts.append(tag("circle", cx=corner[0], cy=corner[1], r=10, fill=INK))
         parts.append(text(badge, *corner, font_size=12, font_weight=700, style=f"fill: {PAPER}"))
     label = f"{name}, observed" if name in observed else name

@@ -19,6 +19,11 @@ from kit.statistical import Estimate
 
 POINTS, MOST_DOTS = 241, 1_500
 FEW = 8  # fewer exact values than this would not pass for a curve
+MOST_LARGE_DOTS = 100
+HEADROOM = 1.05  # the axis goes this many times as high as what is drawn
+LOWEST_TOP = 1e-9  # so that the axis has a length, even if every probability is 0
+SHOWN_SHARE = 0.99  # of the points' own frequencies lie below the top of the axis
+ROUNDING = 1e-9  # how far outside 0 to 1 an exact probability may be
 
 Array = NDArray[np.float64]
 
@@ -33,16 +38,33 @@ def smoothed_curve(
     level: float = 0.95,
     at_least: float = 0,
 ) -> Picture:
-    """Draw the fit `along` one parameter, with the others held `at` given values.
+    """Draw a fitted surface and its credible band along one parameter.
 
-    `exact` is (values, probabilities), and `estimates` is (values, results of `estimate`), so
-    that the exact, statistical and smoothed answers can share a picture. The upright axis reaches
-    `at_least` so far.
+    With `exact` and `estimates`, the exact, statistical and smoothed answers share the picture.
+
+    Args:
+        surface: The result of `smoothed.fit`.
+        exact: The true function, as a pair (values, probabilities) or a configuration's `truth()`.
+        estimates: A pair: some values, and the result of `statistical.estimate` at each.
+        along: The parameter on the horizontal axis. By default it is the first that `at` leaves free.
+        at: Values for the other parameters. One that is left out is held in the middle of its axis.
+        level: The probability that the band holds, from 0 to 1.
+        at_least: A probability that the vertical axis must reach, to compare pictures by.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import smoothed
+    >>> data = smoothed.Dataset(["k"], [0, 1, 2], successes=[1, 5, 9], runs=10)
+    >>> smoothed_curve(smoothed.fit(data, rng=1), exact=([0, 1, 2], [0.1, 0.5, 0.9]))
+    The smoothed probability against k
     """
     require_surface(surface)
     line = Slice(surface.data, 1, along, at)
-    truth, guess = known(exact, line.axes), surface.predict(line.grid(POINTS), level=level)
-    places, _, _, upper = statistical = intervals_at(estimates)
+    truth = known(exact, line.axes)
+    guess = surface.predict(line.grid(POINTS), level=level)
+    statistical = intervals_at(estimates)
+    places, _, _, upper = statistical
     data = surface.data if estimates is None else None
     top = ceiling([guess], truth, data, at_least=upper.max(initial=at_least))
     chart = Chart(line.scales[0], Scale(0, top))
@@ -63,7 +85,7 @@ def layers(
         chart.band(even, guess.lower, guess.upper, BLUE, f"{100 * guess.level:g}% band")
     if data is not None and _on_a_line(data):
         (x,), y = some_points(data, varied(data))
-        size, opacity = (6, 0.9) if len(x) <= 100 else (3.5, 0.6)
+        size, opacity = (6, 0.9) if len(x) <= MOST_LARGE_DOTS else (3.5, 0.6)
         seen = y <= chart.up.high
         chart.dots(x[seen], y[seen], ORANGE, size, "each point alone", opacity=opacity)
     if guess is not None:
@@ -96,12 +118,12 @@ def ceiling(
     at_least: float = 0,
 ) -> float:
     """A top for the axis that clears the bands, the truth and all but a few stray points."""
-    tops = [at_least, 1e-9, *(guess.upper.max() for guess in guesses)]
+    tops = [at_least, LOWEST_TOP, *(guess.upper.max() for guess in guesses)]
     if truth is not None:
         tops.append(truth.probability.max())
     if data is not None and _on_a_line(data):
-        tops.append(np.quantile(data.frequencies, 0.99, method="higher"))
-    return min(1.05 * float(max(tops)), 1.0)
+        tops.append(np.quantile(data.frequencies, SHOWN_SHARE, method="higher"))
+    return min(HEADROOM * float(max(tops)), 1.0)
 
 
 def known(exact: Any, names: Sequence[str]) -> Reference | None:
@@ -114,7 +136,7 @@ def known(exact: Any, names: Sequence[str]) -> Reference | None:
     if not isinstance(exact, tuple | list) or len(exact) != 2:
         raise ArgumentError("exact must be a pair: some points, and the probability at each.")
     x, p = as_points(exact[0], names), arguments.numbers(exact[1], "exact").ravel()
-    if not len(x) or len(x) != len(p) or p.min() < -1e-9 or p.max() > 1 + 1e-9:
+    if not len(x) or len(x) != len(p) or p.min() < -ROUNDING or p.max() > 1 + ROUNDING:
         raise ArgumentError(
             f"exact has {len(x)} points. Give one probability, from 0 to 1, for each of them."
         )

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from kit.plots.charts.chart import LEFT, Chart, figure
 from kit.plots.charts.scale import Scale, round_step
+from kit.plots.charts.smoothed.bands import LOWEST_TOP
 from kit.plots.charts.smoothed.slices import Slice
 from kit.plots.svg import GREY, NUMBERS, Picture, tag, text
 from kit.smoothed import Surface
 from kit.smoothed.synthesis.requirement import require_surface
 
 GRID, SIDE = 41, 240  # predictions along a side, and its length on the page
+ROUNDING = 1e-9  # a value this share of a band past the last does not get a band of its own
 # Each runs from dark to light, so it reads the same in grey and to colour-blind eyes.
 COOL = [(24, 32, 84), (38, 96, 168), (66, 164, 196), (170, 218, 190), (250, 248, 200)]
 WARM = [(48, 24, 62), (126, 48, 104), (208, 92, 62), (244, 172, 72), (253, 240, 196)]
@@ -30,14 +32,31 @@ def heat_maps(
     level: float = 0.95,
     at_least: tuple[float, float] = (0, 0),
 ) -> Picture:
-    """Draw the mean, and the credible interval's width, over the two parameters in `axes`.
+    """Draw a fitted probability over two parameters, beside the width of its credible interval.
 
-    `at` holds the others. The two colour bars reach `at_least` so far, to compare pictures by.
+    Args:
+        surface: The result of `smoothed.fit`.
+        axes: The parameters that go across and up. By default they are the first two that `at`
+            leaves free.
+        at: Values for the other parameters. One that is left out is held in the middle of its axis.
+        level: The probability that the interval holds, from 0 to 1.
+        at_least: A probability and a width that the two colour bars must reach, to compare
+            pictures by.
+
+    Returns:
+        A picture, which a notebook displays. Its `svg` is the markup.
+
+    >>> from kit import smoothed
+    >>> corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
+    >>> data = smoothed.Dataset(["a", "b"], corners, successes=[1, 4, 5, 9], runs=10)
+    >>> heat_maps(smoothed.fit(data, rng=1), axes=["b", "a"])
+    Heat maps of the probability and its uncertainty over b and a
     """
     require_surface(surface)
     plane = Slice(surface.data, 2, axes, at)
     guess = surface.predict(plane.grid(GRID), level=level)
-    widths, (left, right) = guess.upper - guess.lower, pair(plane)
+    widths = guess.upper - guess.lower
+    left, right = pair(plane)
     heat_map(left, guess.mean, COOL, "Probability", at_least[0])
     heat_map(right, widths, WARM, f"Width of its {100 * level:g}% interval", at_least[1])
     return figure([left, right], f"Heat maps of the probability and its uncertainty over {plane}")
@@ -61,9 +80,9 @@ def heat_map(
     at_least: float = 0,
 ) -> None:
     """Fill a chart with bands of colour, and put their key beside it."""
-    top = max(values.max(), at_least, 1e-9)
+    top = max(values.max(), at_least, LOWEST_TOP)
     step = round_step(top / 8) / 2
-    count = int(np.ceil(top / step - 1e-9))
+    count = int(np.ceil(top / step - ROUNDING))
     stops = np.linspace(0, count - 1, len(colours))
     channels = [np.interp(range(count), stops, channel) for channel in np.transpose(colours)]
     palette = np.column_stack(channels).round().astype(np.uint8)
@@ -81,7 +100,7 @@ def heat_map(
 
 
 def enlarged(values: NDArray[np.float64], side: int = 2 * SIDE) -> NDArray[np.float64]:
-    """The grid's values with straight lines drawn between them, at two pixels to the point."""
+    """The grid's values by bilinear interpolation, at two pixels to the point."""
     known, wanted = np.linspace(0, 1, GRID), (np.arange(side) + 0.5) / side
     weights = np.column_stack([np.interp(wanted, known, unit) for unit in np.eye(GRID)])
     return weights @ values.reshape(GRID, GRID) @ weights.T

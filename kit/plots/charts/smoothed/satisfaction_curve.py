@@ -14,10 +14,25 @@ from kit.smoothed.synthesis.requirement import require_surface
 
 # plotly cannot follow the notebook's theme, so its text is a grey that reads on both.
 TEXT, GRID, BAND = "#80858e", "rgba(138, 143, 152, 0.25)", "rgba(59, 138, 217, 0.38)"
+POINTS = 300  # along the curve
 
 
 def satisfaction_curve(surface: Surface, *, exact: Any = None, level: float = 0.95) -> Any:
-    """Draw the fitted curve and its band over the data. `exact` is (values, probabilities)."""
+    """Draw a surface of one parameter and its band over the data, to zoom and hover in.
+
+    Args:
+        surface: The result of `smoothed.fit`, for one parameter.
+        exact: The true function, as a pair (values, probabilities) or a configuration's `truth()`.
+        level: The probability that the band holds, from 0 to 1.
+
+    Returns:
+        A plotly `Figure`.
+
+    >>> from kit import smoothed
+    >>> data = smoothed.Dataset(["k"], [0, 1, 2], successes=[1, 5, 9], runs=10)
+    >>> [trace.name for trace in satisfaction_curve(smoothed.fit(data, rng=1)).data]
+    ['Each point', '95% credible band', 'Smoothed']
+    """
     import plotly.graph_objects as go
 
     require_surface(surface)
@@ -29,7 +44,7 @@ def satisfaction_curve(surface: Surface, *, exact: Any = None, level: float = 0.
         )
     (name,) = data.names
     scale = scale_of(data, name)
-    x = scale.spread(300)
+    x = scale.spread(POINTS)
     guess = surface.predict(data.ranges[name].snapped(x), level=level)
     (places,), frequencies = some_points(data, [name])
 

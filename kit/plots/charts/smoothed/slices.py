@@ -13,6 +13,7 @@ from kit.plots.charts.scale import Scale
 from kit.smoothed import Dataset, Reference
 
 LOW_SHARE = 0.15  # of the points: a log axis needs more than this in its lower half
+ROUNDING = 1e-9  # a held value may lie this share of its range outside it
 
 
 class Slice:
@@ -30,8 +31,8 @@ class Slice:
     ) -> None:
         given = arguments.parameters(arguments.mapping(at, "at", '{"gamma": 0.05}'), '{"k": 1}')
         self.names = data.names
-        self.axes = arguments.names(axes, "axes") or [n for n in varied(data) if n not in given]
-        self.axes = self.axes if axes else self.axes[:count]
+        free = [name for name in varied(data) if name not in given]
+        self.axes = arguments.names(axes, "axes") or free[:count]
         for name in [*self.axes, *given]:
             if name not in data.names:
                 raise ArgumentError(no_such("parameter", name, data.names))
@@ -39,14 +40,15 @@ class Slice:
                 raise ArgumentError(f"{name} is both drawn along an axis and in at. Choose one.")
         for name, value in given.items():
             low, high = data.ranges[name]
-            if max(low - value, value - high) > 1e-9 * (high - low):
+            if max(low - value, value - high) > ROUNDING * (high - low):
                 raise ArgumentError(
                     f"at has {name} = {value:g}, outside the sampled range. "
                     f"Choose a value from {low:g} to {high:g}."
                 )
         if len(self.axes) != count:
+            wanted_count = "1 parameter" if count == 1 else f"{count} parameters"
             raise ArgumentError(
-                f"This picture needs {count} parameter{'s' * (count > 1)} to vary, and has "
+                f"This picture needs {wanted_count} to vary, and has "
                 f"{self.axes}. smoothed_curve draws one, and heat_maps draws two."
             )
         scales = {name: scale_of(data, name) for name in data.names}
@@ -68,13 +70,14 @@ class Slice:
             return None
         held, axes = ([self.names.index(name) for name in part] for part in (self.held, self.axes))
         here = np.isclose(truth.points[:, held], list(self.held.values()), atol=0).all(axis=1)
-        return (
-            Reference(truth.points[here][:, axes], truth.probability[here]) if here.any() else None
-        )
+        if not here.any():
+            return None
+        return Reference(truth.points[here][:, axes], truth.probability[here])
 
     def __str__(self) -> str:
         held = ", ".join(f"{name} = {value:.4g}" for name, value in self.held.items())
-        return " and ".join(self.axes) + f", at {held}" * bool(held)
+        axes = " and ".join(self.axes)
+        return f"{axes}, at {held}" if held else axes
 
 
 def scale_of(data: Dataset, name: str) -> Scale:
