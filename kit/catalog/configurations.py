@@ -22,6 +22,7 @@ BETA, GAMMA = {"beta": (0.005, 0.3)}, {"gamma": (0.005, 0.2)}
 KP, KD, K4 = {"kp": (0.01, 0.2)}, {"kd": (0.005, 0.1)}, {"k4": (0.5, 5.0)}
 LAYERS = dict.fromkeys(["k1", "k2", "k3"], (0.1, 2.0))
 
+# For each letter: the model and formula, the ranges, the points, the runs at each, and the design.
 CONFIGURATIONS = {
     "a": (SIR, BETA, 500, 50, "grid"),
     "b": (SIR, GAMMA, 700, 50, "grid"),
@@ -38,7 +39,20 @@ CONFIGURATIONS = {
 
 @dataclass(frozen=True, repr=False)
 class Configuration:
-    """A property of a model, the parameters that vary, and how much is simulated to learn it."""
+    """A property of a model, the parameters that vary, and how much is simulated to learn it.
+
+    Attributes:
+        letter: The paper's name for the experiment.
+        model: The reaction network.
+        formula: The STL formula.
+        ranges: The ends (low, high) of each parameter that varies.
+        points: The number of points in the training data.
+        runs: The number of runs at each point.
+        design: How the points are placed: "grid" or "latin".
+
+    >>> configuration("a").ranges
+    {'beta': (0.005, 0.3)}
+    """
 
     letter: str
     model: "ReactionNetwork"
@@ -49,7 +63,18 @@ class Configuration:
     design: str
 
     def sample(self, *, points: int | None = None, **options: Any) -> "Dataset":
-        """The training data, or a smaller version. `options` are those of `smoothed.sample`."""
+        """Simulate the training data, or a smaller version of it.
+
+        Args:
+            points: How many points. By default it is as many as the paper uses.
+            **options: Other keywords of `smoothed.sample`, such as `rng`, `runs` or `design`.
+
+        Returns:
+            The data set.
+
+        >>> len(configuration("a").sample(points=20, rng=1))
+        20
+        """
         from kit import smoothed
 
         points = self.points if points is None else points
@@ -59,7 +84,15 @@ class Configuration:
         )
 
     def truth(self) -> "Reference":
-        """Exact values for the epidemic, and long simulations for the others."""
+        """The values to score a fit against.
+
+        Returns:
+            Points with their probabilities and standard errors. They are exact for the epidemic,
+            and come from long simulations for the other models.
+
+        >>> float(configuration("a").truth().error.max())
+        0.0
+        """
         from kit.smoothed import Reference
 
         table = np.loadtxt(DATA / "truth" / f"{self.letter}.csv", delimiter=",", skiprows=1)
@@ -75,7 +108,19 @@ class Configuration:
 
 
 def configuration(letter: str) -> Configuration:
-    """One of "a" to "i", or "l". The paper has no j or k."""
+    """One of the paper's ten experiments.
+
+    Args:
+        letter: "a" to "c" for the epidemic, "d" or "e" for gene expression, or "f" to "i" or "l"
+            for the phosphorelay. The paper has no j or k.
+
+    Returns:
+        Its `model`, `formula` and `ranges`, with methods to `sample` it and to get the `truth`.
+
+    >>> configuration("a")
+    Configuration (a): (I > 0) U[100,120] (I == 0)
+    beta 0.005 to 0.3; 500 points (grid) of 50 runs
+    """
     letter = letter.lower() if isinstance(letter, str) else letter
     arguments.choice(letter, "configuration", CONFIGURATIONS)
     (model, formula), ranges, points, runs, design = CONFIGURATIONS[letter]

@@ -20,7 +20,14 @@ T, F = True, False
 
 
 def burglary() -> BeliefNetwork:
-    """An alarm that burglars and earthquakes set off, and two neighbours who may call about it."""
+    """An alarm that burglars and earthquakes set off, and two neighbours who may call about it.
+
+    Returns:
+        Pearl's belief network of Burglary, Earthquake, Alarm, JohnCalls and MaryCalls.
+
+    >>> round(burglary().marginals(given={"JohnCalls": True})["Burglary"]["true"], 6)
+    0.016284
+    """
     return BeliefNetwork(
         Variable("Burglary", 0.001),
         Variable("Earthquake", 0.002),
@@ -35,7 +42,14 @@ def burglary() -> BeliefNetwork:
 
 
 def fire() -> BeliefNetwork:
-    """People are said to be leaving a building: is it a fire, or a tampered alarm?"""
+    """People are said to be leaving a building: is it a fire, or a tampered alarm?
+
+    Returns:
+        Poole and Mackworth's belief network of Tampering, Fire, Alarm, Smoke, Leaving and Report.
+
+    >>> round(fire().marginals(given={"Report": True})["Fire"]["true"], 4)
+    0.2305
+    """
     return BeliefNetwork(
         Variable("Tampering", 0.02),
         Variable("Fire", 0.01),
@@ -51,7 +65,15 @@ def fire() -> BeliefNetwork:
 
 
 def wheezing() -> BeliefNetwork:
-    """A patient wheezes and coughs: is influenza behind it, or smoking?"""
+    """A patient wheezes and coughs: is influenza behind it, or smoking?
+
+    Returns:
+        A belief network of Influenza, Smokes, Bronchitis and four symptoms: SoreThroat, Fever,
+        Coughing and Wheezing.
+
+    >>> round(wheezing().marginals(given={"Wheezing": True})["Smokes"]["true"], 4)
+    0.7929
+    """
     return BeliefNetwork(
         Variable("Influenza", 0.05),
         Variable("Smokes", 0.2),
@@ -71,13 +93,20 @@ def electrical_circuit() -> BeliefNetwork:
     """A house's wiring: two breakers, three switches, two outlets and two lights.
 
     The wiring is Poole and Mackworth's. The probabilities are our own.
+
+    Returns:
+        A belief network of 21 variables. The breakers are cb1 and cb2, the switches s1 to s3, the
+        outlets p1 and p2, and the lights l1 and l2. The names of wires start with w.
+
+    >>> electrical_circuit().marginals(given={"cb1": "tripped"})["l1"]
+    {'lit': 0, 'dark': 1}
     """
     parts: dict[str, Variable] = {}
 
-    def chance(name: str, **table: float) -> None:
+    def root(name: str, **table: float) -> None:
         parts[name] = Variable(name, table)
 
-    def wire(
+    def deterministic(
         name: str, parents: str, rule: Callable[..., bool], on: str = "live", off: str = "dead"
     ) -> None:
         rows = product(*(parts[parent].states for parent in parents.split()))
@@ -90,37 +119,54 @@ def electrical_circuit() -> BeliefNetwork:
     def two_way(upper: str, lower: str, position: str, status: str) -> bool:
         return status == "ok" and (upper if position == "up" else lower) == "live"
 
-    chance("outside_power", live=0.99, dead=0.01)
+    root("outside_power", live=0.99, dead=0.01)
     for breaker in "cb1", "cb2":
-        chance(breaker, ok=0.98, tripped=0.02)
+        root(breaker, ok=0.98, tripped=0.02)
     for switch in "s1", "s2", "s3":
-        chance(f"{switch}_position", up=0.5, down=0.5)
-        chance(f"{switch}_status", ok=0.99, broken=0.01)
+        root(f"{switch}_position", up=0.5, down=0.5)
+        root(f"{switch}_status", ok=0.99, broken=0.01)
     for light in "l1", "l2":
-        chance(f"{light}_status", ok=0.95, broken=0.05)
-    wire("w3", "outside_power cb1", needs("live", "ok"))
-    wire("w6", "outside_power cb2", needs("live", "ok"))
-    wire("p1", "w3", needs("live"))
-    wire("p2", "w6", needs("live"))
-    wire("w1", "w3 s1_position s1_status", needs("live", "up", "ok"))
-    wire("w2", "w3 s1_position s1_status", needs("live", "down", "ok"))
-    wire("w0", "w1 w2 s2_position s2_status", two_way)
-    wire("w4", "w3 s3_position s3_status", needs("live", "up", "ok"))
-    wire("l1", "w0 l1_status", needs("live", "ok"), "lit", "dark")
-    wire("l2", "w4 l2_status", needs("live", "ok"), "lit", "dark")
+        root(f"{light}_status", ok=0.95, broken=0.05)
+    deterministic("w3", "outside_power cb1", needs("live", "ok"))
+    deterministic("w6", "outside_power cb2", needs("live", "ok"))
+    deterministic("p1", "w3", needs("live"))
+    deterministic("p2", "w6", needs("live"))
+    deterministic("w1", "w3 s1_position s1_status", needs("live", "up", "ok"))
+    deterministic("w2", "w3 s1_position s1_status", needs("live", "down", "ok"))
+    deterministic("w0", "w1 w2 s2_position s2_status", two_way)
+    deterministic("w4", "w3 s3_position s3_status", needs("live", "up", "ok"))
+    deterministic("l1", "w0 l1_status", needs("live", "ok"), "lit", "dark")
+    deterministic("l2", "w4 l2_status", needs("live", "ok"), "lit", "dark")
     return BeliefNetwork(*parts.values())
 
 
 def liver() -> BeliefNetwork:
-    """HEPAR II, Agnieszka Oniśko's model of liver disorders, with 70 variables."""
+    """HEPAR II, Agnieszka Oniśko's model of liver disorders.
+
+    Returns:
+        A belief network of 70 variables, read from the copy that comes with pgmpy.
+
+    >>> liver().variables["Cirrhosis"].states
+    ('decompensate', 'compensate', 'absent')
+    """
     return load(pgmpy_example("hepar2"))
 
 
 def car_controller(p: float = 0.0, q: float = 0.0) -> "MarkovChain":
     """A self-driving car behind a slow one: it changes lane, or else slows down.
 
-    `p` makes it less keen to try a lane change, and `q` more ready to give one up. The chain is
-    our reconstruction from the numbers that Ghosh, Lincoln, Tiwari and Zhu publish.
+    The chain is our reconstruction from the numbers that Ghosh, Lincoln, Tiwari and Zhu publish.
+
+    Args:
+        p: How much less likely the car is to try each of the two lane changes.
+        q: How much more likely it is to give up a lane change that it has begun.
+
+    Returns:
+        A Markov chain with states S0 to S6, in which `p` and `q` stay adjustable. Its labels are
+        keepSpeed, keepLane, changingLane, reducedSpeed and changedLane.
+
+    >>> round(car_controller().check('P=? [F "reducedSpeed"]').value, 4)
+    0.1817
     """
     from kit.dtmc import MarkovChain
 
@@ -147,34 +193,77 @@ def car_controller(p: float = 0.0, q: float = 0.0) -> "MarkovChain":
 
 
 def car_traces() -> list[tuple[str, ...]]:
-    """10,000 made-up drives, in just the proportions that give back `car_controller()`."""
+    """10,000 made-up drives, in just the proportions that give back `car_controller()`.
+
+    Returns:
+        The drives, each as a tuple of the names of its states.
+
+    >>> car_traces().count(("S0", "S3", "S4"))
+    200
+    """
     return load_traces(DATA / "car_traces.csv")
 
 
 def sir() -> "ReactionNetwork":
-    """An epidemic among 100 people, with infection rate `beta` and recovery rate `gamma`."""
+    """An epidemic among 100 people, who are susceptible (S), infected (I) or recovered (R).
+
+    Returns:
+        A reaction network with the infection rate `beta` and the recovery rate `gamma`.
+
+    >>> dict(sir().initial)
+    {'S': 95, 'I': 5, 'R': 0}
+    """
     return load(DATA / "sir.ant")
 
 
 def gene_expression() -> "ReactionNetwork":
-    """A bacterium makes the protein `LacZ`, in eleven reactions with constants `k1` to `k11`."""
+    """A bacterium transcribes and translates a gene, to make the protein `LacZ`.
+
+    Returns:
+        A reaction network of eleven reactions, with the rate constants `k1` to `k11`.
+
+    >>> len(gene_expression().reactions)
+    11
+    """
     return load(DATA / "gene_expression.ant")
 
 
 def phosphorelay() -> "ReactionNetwork":
-    """Three proteins that pass a signal along, with six rate constants."""
+    """Three proteins that pass a signal along, by handing on a phosphate group.
+
+    Returns:
+        A reaction network with six rate constants, and `N`, by which four rates are divided.
+
+    >>> sorted(phosphorelay().parameters)
+    ['N', 'k1', 'k2', 'k3', 'k4', 'kd', 'kp']
+    """
     return load(DATA / "phosphorelay.ant")
 
 
 def poisson() -> "ReactionNetwork":
-    """A count `N` of arrivals that come at the rate `lambda`. See also `poisson_at_most`."""
+    """A Poisson process, whose exact probabilities `poisson_at_most` gives.
+
+    Returns:
+        A reaction network in which the count `N` goes up by one at the rate `lambda`.
+
+    >>> dict(poisson().parameters)
+    {'lambda': 1.0}
+    """
     return load(DATA / "poisson.ant")
 
 
 def poisson_at_most(count: int, *, time: float, rate: ArrayLike = 1.0) -> Any:
-    """The chance that `G[0,time] (N <= count)` holds in `poisson()`, for one `rate` or an array.
+    """The chance that `G[0,time] (N <= count)` holds in `poisson()`.
 
         Σₙ exp(-m) mⁿ / n!   for n from 0 to count, where m = rate · time
+
+    Args:
+        count: The most arrivals allowed.
+        time: The length of time in which they are counted.
+        rate: The mean number of arrivals in one unit of time, or an array of such rates.
+
+    Returns:
+        The probability, or an array with one for each rate.
 
     >>> print(poisson_at_most(3, time=1, rate=[1, 5]).round(4))
     [0.981 0.265]

@@ -2,7 +2,7 @@
 // and about a new value in any input that has a data-change key. A drag over a part that has
 // data-drag, the ranges of its two axes, sends the pointer's place on them.
 
-const PATIENCE = 5000; // milliseconds, after which an answer is taken to be lost
+const TIMEOUT = 5000; // milliseconds, after which an answer is taken to be lost
 const SMALLEST = 0.68; // a picture that would have to shrink below this scale scrolls instead
 
 function render({ model, el }) {
@@ -48,9 +48,10 @@ function render({ model, el }) {
   let sent = -Infinity;
 
   function flush() {
-    if (!waiting || performance.now() - sent < PATIENCE) return;
+    if (!waiting || performance.now() - sent < TIMEOUT) return;
     model.send(waiting);
-    [waiting, sent] = [null, performance.now()];
+    waiting = null;
+    sent = performance.now();
   }
 
   function drag(event) {

@@ -26,9 +26,12 @@ from kit.widgets.stl import FormulaExplorer
 GUESSES = 0.25, 0.01, 1.0, 0.0  # for the parameters of a chain that have no value
 JUMPS = 20  # a first question about continuous time looks ahead by at most about so many
 SLOWEST = 1e-300  # the time for those jumps at a lower rate would overflow
+DECIMALS = 12  # of a slider's ends; any further digits are only rounding
+LOOKAHEAD = 0.1  # a first formula about a signal looks ahead by this share of its length
 
 
 def widget_for(model: Any) -> Panel:
+    """The widget that suits a model, a result, or the file that holds one."""
     match model:
         case str() | os.PathLike():
             return widget_for(formats.load(model))
@@ -47,7 +50,7 @@ def widget_for(model: Any) -> Panel:
             return SafeRegionExplorer(model)
         case [times, Mapping() as signals] if signals:
             name, values = next(iter(signals.items()))
-            formula = f"F[0,{np.ptp(times) / 10:.2g}] {name} >= {np.mean(values):.3g}"
+            formula = f"F[0,{LOOKAHEAD * np.ptp(times):.2g}] {name} >= {np.mean(values):.3g}"
             return FormulaExplorer(signals, formula, times=times)
         case [Sequence() as first, *_] if not isinstance(first, str):
             return ChainExplorer(dtmc.learn(model, initial=first[0] if first else None))
@@ -74,9 +77,11 @@ def _with_values(chain: Chain) -> Chain:
 def _questions(chain: Chain) -> list[str]:
     """What to ask of a chain in continuous time. The first is quick however large it is."""
     fastest = chain.space.matrix.sum(axis=1).max()
-    time = "{:g}".format(float(f"{JUMPS / max(fastest or JUMPS, SLOWEST):.1g}"))
-    stuck = np.any(chain.frame.labels.get("deadlock", False))
-    labels = [f'"{name}"' for name in [*chain.label_names, *["deadlock"] * bool(stuck)]]
+    soonest = JUMPS / max(fastest, SLOWEST) if fastest else 1
+    time = format(float(f"{soonest:.1g}"), "g")  # a round number
+    labels = [f'"{name}"' for name in chain.label_names]
+    if np.any(chain.frame.labels.get("deadlock", False)):
+        labels.append('"deadlock"')
     rewards = [f'R{{"{name}"}}' for name in chain.frame.rewards]
     soon = [f"P=? [F<={time} {a}]" for a in labels] + [f"{R}=? [C<={time}]" for R in rewards]
     ever = [f"P=? [F {a}]" for a in labels]
@@ -89,7 +94,11 @@ def _ranges(chain: Chain) -> dict[str, tuple[float, float]]:
     ranges = {name: range_around(value) for name, value in chain.parameters.items()}
     if isinstance(chain, dtmc.MarkovChain):
         with suppress(KitError):
-            dials = Parameters(chain, None)
-            ends = np.transpose(dials.closed(dials.low, dials.high)).round(12).tolist()
-            ranges = dict(zip(dials.names, map(tuple, ends), strict=True))
+            parameters = Parameters(chain, None)
+            ends = (
+                np.transpose(parameters.closed(parameters.low, parameters.high))
+                .round(DECIMALS)
+                .tolist()
+            )
+            ranges = dict(zip(parameters.names, map(tuple, ends), strict=True))
     return dict(list(ranges.items())[:MOST_SLIDERS])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import anywidget
+import numpy as np
 import traitlets
 from ipywidgets import HTML, Button, Checkbox, Dropdown, HBox, Text, VBox, Widget
 
@@ -448,6 +449,11 @@ class Panel(VBox):
         page = tag("div", *parts, class_=NOT_TEX, style="overflow: auto")
         still = {"text/html": str(page), "image/svg+xml": self.canvas.svg, "text/plain": self.text}
         return super()._repr_mimebundle_(**options) | still
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed for a widget to keep, so that moving a control shows the same runs again."""
+    return int(rng.integers(2**63))
 
 
 def range_around(value: float) -> tuple[float, float]:

@@ -11,14 +11,27 @@ from kit.widgets.panel import Panel
 
 
 class Sliders(Panel):
-    """Give each argument of `draw` a slider, as in `Sliders(draw, width=(0.1, 2.0, 1.0))`.
+    """Give each argument of a drawing function a slider.
 
-    A range is (low, high, start), and three integers make a slider of whole numbers. `draw` returns
-    a picture from `kit.plots`, or else a picture and the words to go below it.
+    Args:
+        draw: A function of the sliders' values, by name. It returns a picture from `kit.plots`,
+            or else a picture and its caption.
+        **ranges: For each argument, (low, high, start). Three integers give whole numbers.
+
+    Attributes:
+        sliders: Each slider, by its name.
+
+    >>> from kit import plots
+    >>> panel = Sliders(lambda k: plots.curves([0, 1], {"y": [0, k]}), k=(0.0, 2.0, 0.5))
+    >>> panel.sliders["k"].value = 1.5
+    >>> panel.text
+    'k = 1.5'
     """
 
     def __init__(self, draw: Callable[..., Any], /, **ranges: tuple[float, float, float]) -> None:
-        self._draw, self.sliders, self._whole = draw, {}, set()
+        self._draw = draw
+        self.sliders = {}
+        self._whole = set()  # the names of the sliders that give integers
         for name, given in ranges.items():
             three = arguments.numbers(given, name)
             if three.shape != (3,) or not three[0] <= three[2] <= three[1]:
@@ -34,9 +47,20 @@ class Sliders(Panel):
 
     @property
     def values(self) -> dict[str, float]:
+        """Each slider's present value, by its name."""
         return {k: round(s.value) if k in self._whole else s.value for k, s in self.sliders.items()}
 
     def draw(self) -> tuple[Picture, str]:
+        """Call the drawing function with the sliders' values.
+
+        Returns:
+            The picture and its caption. Unless the function gives a caption, it lists the values.
+
+        >>> from kit import plots
+        >>> panel = Sliders(lambda k: plots.curves([0, 1], {"y": [0, k]}), k=(0.0, 2.0, 0.5))
+        >>> panel.draw()
+        (Curves of y against x: y, 'k = 0.5')
+        """
         match self._draw(**self.values):
             case Picture() as picture:
                 return picture, ", ".join(f"{name} = {x:g}" for name, x in self.values.items())

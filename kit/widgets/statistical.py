@@ -10,14 +10,32 @@ from kit import arguments, plots, stl
 from kit.ctmc import ReactionNetwork
 from kit.errors import ArgumentError, LimitError
 from kit.plots.svg import Picture
-from kit.widgets.panel import Panel
+from kit.widgets.panel import Panel, draw_seed
 
-FIRST_RUNS, MANY_RUNS, MOST_RUNS = 10, 10_000, 1_000_000
-POINTS_PER_DECADE = 50
+FIRST_RUNS, MOST_RUNS = 10, 1_000_000
+MANY_RUNS = 10_000  # more than these get a progress bar
+POINTS_PER_DECADE = 50  # of runs, at which the interval is drawn
 
 
 class IntervalExplorer(Panel):
-    """Add runs and watch the interval narrow. With `exact`, see where it misses the truth."""
+    """Add runs to an estimate, and watch its interval narrow.
+
+    Args:
+        model: The reaction network.
+        formula: The STL formula whose probability is estimated.
+        exact: The true probability, if it is known. Intervals that miss it are marked.
+        parameters: Values that replace the model's own. By default it keeps its own.
+        horizon: The time at which a run ends, which a formula with no time bound needs.
+        rng: A seed or a numpy Generator. By default each widget has different runs.
+
+    Attributes:
+        estimate: The `Estimate` from all the runs so far.
+
+    >>> from kit import catalog
+    >>> explorer = IntervalExplorer(catalog.poisson(), "F[0,1] N >= 1", rng=1)
+    >>> explorer.estimate.runs
+    10
+    """
 
     def __init__(
         self,
@@ -33,11 +51,12 @@ class IntervalExplorer(Panel):
 
         if exact is not None and not 0 <= arguments.number(exact, "exact") <= 1:
             raise ArgumentError(f"exact must be a probability, from 0 to 1, not {exact!r}.")
-        self.exact, self._rng = exact, arguments.generator(rng)
+        self.exact = exact
+        self._rng = arguments.generator(rng)
         self._verdicts = partial(
             verdicts, model, stl.parse(formula), parameters=parameters, horizon=horizon
         )
-        self._simulate(FIRST_RUNS, int(self._rng.integers(2**63)))
+        self._simulate(FIRST_RUNS, draw_seed(self._rng))
         levels = {f"{level}%": f"0.{level}" for level in (50, 80, 90, 95, 99)}
         methods = {"Clopper-Pearson": "clopper-pearson", "Bayesian, flat prior": "bayesian"}
         self.confidence = self.menu("Level", levels, "0.95")
@@ -54,9 +73,20 @@ class IntervalExplorer(Panel):
 
     @property
     def runs(self) -> int:
+        """The number of runs so far."""
         return len(self._successes)
 
     def draw(self) -> tuple[Picture, str]:
+        """Draw the estimate and its interval against the number of runs.
+
+        Returns:
+            The picture and its caption.
+
+        >>> from kit import catalog
+        >>> explorer = IntervalExplorer(catalog.poisson(), "F[0,1] N >= 1", rng=1)
+        >>> explorer.draw()[0]
+        The interval as the runs grow to 10
+        """
         from kit.statistical import Estimate
 
         # The same points whatever the total, so that adding runs leaves the past as it was.
@@ -75,12 +105,34 @@ class IntervalExplorer(Panel):
         return plots.shrinking_intervals(estimates, exact=self.exact, close_up=close_up), words
 
     def add(self, runs: int) -> None:
+        """Simulate more runs, and keep the earlier ones.
+
+        Args:
+            runs: How many more. The total stops at a million.
+
+        >>> from kit import catalog
+        >>> explorer = IntervalExplorer(catalog.poisson(), "F[0,1] N >= 1", rng=1)
+        >>> explorer.add(90)
+        >>> explorer.runs
+        100
+        """
         if self.runs == MOST_RUNS:
             raise LimitError(f"This widget stops at {MOST_RUNS:,} runs. For more, call estimate.")
         self._show(min(self.runs + arguments.count(runs, "runs"), MOST_RUNS), self._seed)
 
     def reseed(self, runs: int | None = None) -> None:
-        self._show(runs or self.runs, int(self._rng.integers(2**63)))
+        """Replace all the runs with new ones.
+
+        Args:
+            runs: How many to simulate. By default it is as many as before.
+
+        >>> from kit import catalog
+        >>> explorer = IntervalExplorer(catalog.poisson(), "F[0,1] N >= 1", rng=1)
+        >>> explorer.reseed(25)
+        >>> explorer.runs
+        25
+        """
+        self._show(runs or self.runs, draw_seed(self._rng))
 
     def _show(self, runs: int, seed: int) -> None:
         with self.job(f"Simulating {runs:,} runs …") if runs > MANY_RUNS else nullcontext():

@@ -14,17 +14,34 @@ from kit.plots.svg import Picture
 from kit.stl.explanation import WORDS
 from kit.stl.formula import time_needed
 from kit.stl.recording import Signals
-from kit.widgets.panel import Panel
+from kit.widgets.panel import Panel, draw_seed
 
 MOST_RUNS, MOST_JUMPS = 500, 2_000_000  # in one search for a run with a given verdict
 MARKS = {True: "✓", False: "✗", None: "?"}
 
 
 class FormulaExplorer(Panel):
-    """Type a formula and press Enter, or choose one of the `examples`.
+    """See why one run or signal satisfies an STL formula or not. Type a formula and press Enter.
 
-    `source` is a reaction network, or else signals as for `stl.holds`, which need their `times`.
-    A network's runs last until `horizon`, or for as long as the formula needs if that is longer.
+    Args:
+        source: A reaction network to simulate, or else signals, as for `stl.holds`.
+        formula: The formula to start with. By default it is the first of the `examples`.
+        times: For signals, the time of each value. Leave it out for a reaction network.
+        examples: Formulas for a menu to offer. By default there is no menu.
+        parameters: Values for a network's parameters, or for a formula's other names.
+        horizon: The time at which a formula with no time bound is cut off. A network's runs last
+            this long, or as long as the formula needs if that is longer.
+        rng: A seed or a numpy Generator. By default each widget has different runs.
+
+    Attributes:
+        explanation: What `stl.explain` found for the formula that is on show.
+        box: The text box that holds the formula.
+        run: The number of the run that is on show, from 0.
+
+    >>> explorer = FormulaExplorer({"x": [3, 1, 4]}, "G[0,2] x > 0", times=[0, 1, 2])
+    >>> explorer.box.value = "G[0,2] x > 2"
+    >>> explorer.explanation.holds
+    False
     """
 
     def __init__(
@@ -46,8 +63,10 @@ class FormulaExplorer(Panel):
         examples = arguments.names(examples, "examples")
         if formula is None and not examples:
             raise ArgumentError('Give a formula to start from, such as "G[0,2] x > 0".')
-        self.source, self.times, self.parameters, self.horizon = source, times, parameters, horizon
-        self.run, self._seed = 0, int(arguments.generator(rng).integers(2**63))
+        self.source, self.times = source, times
+        self.parameters, self.horizon = parameters, horizon
+        self.run = 0
+        self._seed = draw_seed(arguments.generator(rng))
         formula = examples[0] if formula is None else formula
         self.explanation = self._explain(stl.parse(formula), at=None)
         span = self.explanation.recording
@@ -65,10 +84,29 @@ class FormulaExplorer(Panel):
         super().__init__([*controls, self.now])
 
     def arrange(self) -> list[Widget]:
+        """Put the verdict above the picture, which may be tall.
+
+        Returns:
+            The caption and the picture.
+
+        >>> explorer = FormulaExplorer({"x": [3, 1, 4]}, "G[0,2] x > 0", times=[0, 1, 2])
+        >>> explorer.arrange() == [explorer.status, explorer.canvas]
+        True
+        """
         return [self.status, self.canvas]
 
     def draw(self) -> tuple[Picture, str]:
-        if (asked := (self.box.value, self.now.value, self.run)) != self._explained:
+        """Judge the formula at the slider's time, and draw when each of its parts holds.
+
+        Returns:
+            The picture and its caption. That starts with ✓, ✗, or ? if it is too soon to tell.
+
+        >>> explorer = FormulaExplorer({"x": [3, 1, 4]}, "G[0,2] x > 0", times=[0, 1, 2])
+        >>> explorer.draw()[1][0]
+        '✓'
+        """
+        asked = self.box.value, self.now.value, self.run
+        if asked != self._explained:
             self.explanation = self._explain(stl.parse(self.box.value), self.now.value)
             self._explained = asked
         found = self.explanation
@@ -78,7 +116,18 @@ class FormulaExplorer(Panel):
         return plots.truth_strips(found), f"{MARKS[found.holds]} {run}{found.summary}"
 
     def next_run(self, verdict: bool | None = None) -> None:
-        """Go on to the next run, or to the next that has this verdict at time 0."""
+        """Go on to another run of a reaction network.
+
+        Args:
+            verdict: True or False to search for the next run on which the formula holds or fails
+                at time 0. The search gives up after 500 runs. By default any run will do.
+
+        >>> from kit import catalog
+        >>> explorer = FormulaExplorer(catalog.poisson(), "F[0,1] N >= 2", rng=1)
+        >>> explorer.next_run(True)
+        >>> explorer.explanation.holds
+        True
+        """
         if verdict is None:
             self.run += 1
             return self.refresh()
@@ -93,11 +142,14 @@ class FormulaExplorer(Panel):
 
     def _search(self, verdict: bool) -> tuple[int, bool]:
         """How many runs were tried, and whether the last had the verdict."""
-        formula, jumps, tried, found = stl.parse(self.box.value), 0, 0, False
-        while not found and jumps <= MOST_JUMPS and tried < MOST_RUNS:
-            path = self._path(formula, self.run + (tried := tried + 1))
+        formula = stl.parse(self.box.value)
+        jumps = 0
+        for tried in range(1, MOST_RUNS + 1):
+            path = self._path(formula, self.run + tried)
             found = stl.holds(formula, path.times, path, horizon=self.horizon) == verdict
             jumps += len(path.times)
+            if found or jumps > MOST_JUMPS:
+                break
         return tried, found
 
     def _path(self, formula: Node, run: int) -> Path:

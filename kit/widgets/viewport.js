@@ -1,6 +1,13 @@
 // A window on a diagram that is too large for the page: zoom, pan and find, all in the browser.
 
 const READABLE = 0.62; // below this scale, a box shows only its name
+const FOUND_SCALE = 0.9; // the least scale at which a variable that was asked for is shown
+const LARGEST_SCALE = 2.5;
+const ZOOM_STEP = 1.4; // for one press of a button
+const WHEEL_LIMIT = 30; // pixels in one event, so that a mouse zooms as gently as a touchpad
+const WHEEL_DISTANCE = 120; // pixels of scrolling that zoom by a factor of e
+const KEY_STEP = 60; // pixels that an arrow key pans by
+const CLICK_SLACK = 5; // pixels that the pointer may move before a click becomes a drag
 
 class Viewport {
   constructor(el, stage) {
@@ -36,8 +43,8 @@ class Viewport {
     };
     const button = (textContent, onclick) =>
       add("button", { textContent, onclick, className: "jupyter-button" });
-    button("Zoom in", () => this.zoom(1.4));
-    button("Zoom out", () => this.zoom(1 / 1.4));
+    button("Zoom in", () => this.zoom(ZOOM_STEP));
+    button("Zoom out", () => this.zoom(1 / ZOOM_STEP));
     button("Show all", () => this.show(null));
     add("span", { textContent: "Click a name to zoom in. Drag to move. Ctrl + scroll to zoom." });
     return bar;
@@ -53,14 +60,15 @@ class Viewport {
         if (!event.buttons) return (stage.onpointermove = null);
         const [dx, dy] = [last.clientX - event.clientX, last.clientY - event.clientY];
         last = event;
-        if ((travelled += Math.hypot(dx, dy)) <= 5) return;
+        travelled += Math.hypot(dx, dy);
+        if (travelled <= CLICK_SLACK) return;
         stage.setPointerCapture(event.pointerId);
         this.pan(dx, dy);
       };
     };
     const click = (event) => {
       const far = event.target.closest(".kit-far");
-      if (travelled > 5) event.stopImmediatePropagation(); // the end of a drag is not a click
+      if (travelled > CLICK_SLACK) event.stopImmediatePropagation(); // it was the end of a drag
       else if (far) this.goTo(far.closest("[data-variable]").dataset.variable);
     };
     stage.addEventListener("click", click, { capture: true });
@@ -72,7 +80,8 @@ class Viewport {
       if (!event.ctrlKey && !event.metaKey) return; // plain scrolling still moves the page
       event.preventDefault();
       const { left, top, width, height } = stage.getBoundingClientRect();
-      const factor = Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 120);
+      const scrolled = Math.max(-WHEEL_LIMIT, Math.min(WHEEL_LIMIT, event.deltaY));
+      const factor = Math.exp(-scrolled / WHEEL_DISTANCE);
       this.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
     };
     stage.onkeydown = (event) => {
@@ -80,7 +89,7 @@ class Viewport {
       if (!moves[event.key]) return;
       event.preventDefault();
       event.stopPropagation();
-      this.pan(...moves[event.key].map((way) => 60 * way));
+      this.pan(...moves[event.key].map((way) => KEY_STEP * way));
     };
     stage.onkeyup = (event) => {
       const box = event.key === "Tab" && event.target.closest("[data-variable]");
@@ -142,19 +151,20 @@ class Viewport {
   // The point at (dx, dy) from the middle of the window stays where it is.
   zoom(factor, dx = 0, dy = 0) {
     const { x, y, scale: old } = this.view ?? this.everything();
-    const scale = Math.min(2.5, old * factor);
+    const scale = Math.min(LARGEST_SCALE, old * factor);
     if (scale <= this.everything().scale) return this.show(null);
     const shift = 1 / old - 1 / scale;
     this.show({ x: x + dx * shift, y: y + dy * shift, scale });
   }
 
   goTo(name) {
-    this.trace((this.found = name));
+    this.found = name;
+    this.trace(name);
     const box = this.boxes().find((box) => box.dataset.variable === name);
     if (!box) return this.show();
     const { left, top, width, height } = box.getBoundingClientRect();
     const middle = new DOMPoint(left + width / 2, top + height / 2);
     const { x, y } = middle.matrixTransform(this.svg.getScreenCTM().inverse());
-    this.show({ x, y, scale: Math.max(0.9, this.view?.scale ?? 0) });
+    this.show({ x, y, scale: Math.max(FOUND_SCALE, this.view?.scale ?? 0) });
   }
 }

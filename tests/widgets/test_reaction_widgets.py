@@ -27,7 +27,7 @@ def spots(svg):
     return [tuple(map(float, dot[:-2].split(","))) for dot in dots.get("d").split("M")[1:]]
 
 
-def test_the_stepper_shows_the_race_and_its_winner(sir):
+def test_the_stepper_shows_the_rates_and_the_reaction_that_fired(sir):
     stepper = widgets.GillespieStepper(sir, rng=1)
     assert f"<td>0.57</td><td>{0.57 / 0.82:.3f}</td>" in stepper.detail.svg
     for _ in range(5):

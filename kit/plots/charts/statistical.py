@@ -77,7 +77,7 @@ def sequential_test(result: Decision) -> Picture:
     >>> from kit import catalog, statistical
     >>> result = statistical.sprt(catalog.poisson(), "F[0,1] N >= 0", 0.5, rng=1)
     >>> sequential_test(result)
-    The walk of a sequential test: holds after 0 runs
+    The walk of a sequential test: P > 0.5 holds after 116 runs
     """
     if not isinstance(result, Decision):
         raise ArgumentError(

@@ -46,8 +46,9 @@ def truth_strips(explanation: Explanation) -> Picture:
         A picture, which a notebook displays. Its `svg` is the markup.
 
     >>> from kit import stl
-    >>> truth_strips(stl.explain("G[0,2] x > 0", [0, 1, 2], {"x": [3, 1, 4]})).size
-    (720, 310)
+    >>> truth_strips(stl.explain("G[0,2] x > 0", [0, 1, 2], {"x": [3, 1, 4]}))
+    At time 0 the formula holds, with robustness 1.
+    Why: x > 0 holds throughout [0, 2].
     """
     if not isinstance(explanation, Explanation):
         raise ArgumentError(

@@ -13,7 +13,23 @@ MOST_ENTRIES = 32  # a larger factor is named but not written out
 
 
 class EliminationStepper(Panel):
-    """Press Next, or click the variable to sum out next. `elimination` holds every step."""
+    """Step through variable elimination: press Next, or click the variable to sum out next.
+
+    Args:
+        net: The belief network.
+        variable: The name of the variable to ask about.
+        given: The evidence, as a state for each observed variable. By default there is none.
+        order: The variables to sum out first. The rest follow in a good order.
+
+    Attributes:
+        elimination: Every step, as `bayesnet.eliminate` gives them.
+        done: How many steps have been shown.
+
+    >>> from kit import catalog
+    >>> stepper = EliminationStepper(catalog.fire(), "Fire", given={"Report": True})
+    >>> stepper.elimination.order
+    ['Leaving', 'Smoke', 'Alarm', 'Tampering']
+    """
 
     def __init__(
         self,
@@ -23,7 +39,8 @@ class EliminationStepper(Panel):
         given: Evidence | None = None,
         order: Iterable[str] = (),
     ) -> None:
-        self.net, self.given, self.done = net, net.evidence(given), 0
+        self.net, self.given = net, net.evidence(given)
+        self.done = 0
         self.elimination = self._first = bayesnet.eliminate(net, variable, given=given, order=order)
         self._back = self.button("Back", lambda: self.go(self.done - 1))
         self._next = self.button("Next", lambda: self.go(self.done + 1))
@@ -31,8 +48,19 @@ class EliminationStepper(Panel):
         self.listen(self.canvas, self.click)
 
     def draw(self) -> tuple[Picture, str]:
+        """Draw the interaction graph after the steps so far, and write out the last step's factors.
+
+        Returns:
+            The picture and its caption.
+
+        >>> from kit import catalog
+        >>> stepper = EliminationStepper(catalog.fire(), "Fire", given={"Report": True})
+        >>> stepper.draw()[0]
+        The factors after summing out nothing
+        """
         run, steps = self.elimination, self.elimination.steps
-        self._back.disabled, self._next.disabled = self.done == 0, self.done > len(steps)
+        self._back.disabled = self.done == 0
+        self._next.disabled = self.done > len(steps)
         summed = min(self.done, len(steps))
         left = run.left_after(summed)
         if self.done == 0:
@@ -59,18 +87,49 @@ class EliminationStepper(Panel):
         return elimination_diagram(self.net, run, summed, self.given), words
 
     def click(self, variable: str) -> None:
-        """Sum this variable out next. Clicking one that has gone returns to its step."""
-        done, query = self.elimination.order[: self.done], self.elimination.variable
+        """Sum a variable out next. For one that has gone already, return to its step.
+
+        Args:
+            variable: Its name.
+
+        >>> from kit import catalog
+        >>> stepper = EliminationStepper(catalog.fire(), "Fire", given={"Report": True})
+        >>> stepper.click("Alarm")
+        >>> stepper.elimination.order[: stepper.done]
+        ['Alarm']
+        """
+        query = self.elimination.variable
+        done = self.elimination.order[: self.done]
         if variable not in done:
             done.append(variable)
             self.elimination = bayesnet.eliminate(self.net, query, given=self.given, order=done)
         self.go(done.index(variable) + 1)
 
     def go(self, step: int) -> None:
+        """Show one step.
+
+        Args:
+            step: Its number. 0 is the start, and any number past the last step shows the answer.
+
+        >>> from kit import catalog
+        >>> stepper = EliminationStepper(catalog.fire(), "Fire", given={"Report": True})
+        >>> stepper.go(2)
+        >>> stepper.text[:11]
+        'Step 2 of 4'
+        """
         self.done = max(0, min(step, len(self.elimination.steps) + 1))
         self.refresh()
 
     def restart(self) -> None:
+        """Go back to the start, and to the order that the widget began with.
+
+        >>> from kit import catalog
+        >>> stepper = EliminationStepper(catalog.fire(), "Fire", given={"Report": True})
+        >>> stepper.click("Alarm")
+        >>> stepper.restart()
+        >>> stepper.done, stepper.elimination.order[0]
+        (0, 'Leaving')
+        """
         self.elimination = self._first
         self.go(0)
 
@@ -83,4 +142,4 @@ def _product(factors: Sequence[Factor], product: Factor) -> list[Markup]:
 def _term(sign: str, factor: Factor) -> Markup:
     small = factor.size <= MOST_ENTRIES
     shown = Markup(factor._repr_html_()) if small else f"{factor.name}: {factor.size:,} entries"
-    return tag("div", *([tag("b", sign)] if sign else []), shown)
+    return tag("div", tag("b", sign), shown) if sign else tag("div", shown)

@@ -5,12 +5,27 @@ from collections.abc import Iterable
 from kit import bayesnet
 from kit.bayesnet import BeliefNetwork
 from kit.plots.diagrams.graphs import path_diagram
-from kit.plots.svg import Picture, button, tag
+from kit.plots.svg import Picture, button, table_row, tag
 from kit.widgets.panel import Panel
 
 
 class PathViewer(Panel):
-    """Click a variable to observe it, and a path in the list to see it. `given` holds the names."""
+    """See d-separation at work. Click a variable to observe it, and a path in the list to see it.
+
+    Args:
+        net: The belief network.
+        a: The name of the variable at one end.
+        b: The name of the variable at the other end.
+        given: The names of the variables that start observed. Evidence will do too.
+
+    Attributes:
+        given: The names of those that are observed now.
+
+    >>> from kit import catalog
+    >>> viewer = PathViewer(catalog.fire(), "Smoke", "Tampering", given=["Alarm"])
+    >>> viewer.text
+    'Smoke and Tampering may depend on each other, given Alarm.'
+    """
 
     def __init__(self, net: BeliefNetwork, a: str, b: str, *, given: Iterable[str] = ()) -> None:
         self.net, self.given = net, net.names(given, "given")
@@ -23,27 +38,69 @@ class PathViewer(Panel):
         self.listen(self.detail, self.choose)
 
     def draw(self) -> tuple[Picture, str]:
+        """Draw one path on the graph, and list the paths below it.
+
+        Returns:
+            The picture and its caption. The caption says whether the ends are independent.
+
+        >>> from kit import catalog
+        >>> viewer = PathViewer(catalog.fire(), "Smoke", "Tampering", given=["Alarm"])
+        >>> viewer.draw()[1]
+        'Smoke and Tampering may depend on each other, given Alarm.'
+        """
         a, b = (end.value for end in self.ends)
         found = bayesnet.paths(self.net, a, b, given=self.given)
+        # Show the path that was clicked, or else the first that is open, or else the first.
         shown = max(found.paths, key=lambda p: (p.variables == self._chosen, p.open), default=None)
-        lines = [tag("tr", *(tag("th", title) for title in ("Path", "Is", "Because")))]
+        lines = [table_row(["Path", "Is", "Because"], "th")]
         for path in found.paths:
             words = path.text, "open" if path.open else "blocked", path.reason
-            cells, pressed = (tag("td", word) for word in words), str(path is shown).lower()
+            cells = [tag("td", word) for word in words]
+            pressed = "true" if path is shown else "false"
             lines.append(button("tr", path.variables, *cells, aria_pressed=pressed))
         listed = tag("table", *lines) if shown else "No path joins them."
         self.detail.svg = tag("div", listed, class_="kit-scroll")
         return path_diagram(self.net, found, shown), found.verdict
 
     def click(self, variable: str) -> None:
+        """Observe a variable, or take that back if it is observed already.
+
+        Args:
+            variable: Its name.
+
+        >>> from kit import catalog
+        >>> viewer = PathViewer(catalog.fire(), "Smoke", "Tampering", given=["Alarm"])
+        >>> viewer.click("Fire")
+        >>> viewer.text
+        'Smoke and Tampering are independent, given Alarm, Fire.'
+        """
         others = [name for name in self.given if name != self.net.variable(variable).name]
         self.given = others if variable in self.given else [*others, variable]
         self.refresh()
 
     def choose(self, *path: str) -> None:
+        """Pick which of the listed paths is drawn.
+
+        Args:
+            *path: The variables along it, with both ends.
+
+        >>> from kit import catalog
+        >>> viewer = PathViewer(catalog.fire(), "Smoke", "Tampering", given=["Alarm"])
+        >>> viewer.choose("Smoke", "Fire", "Alarm", "Tampering")
+        >>> viewer.detail.svg.count('aria-pressed="true"')
+        1
+        """
         self._chosen = path
         self.refresh()
 
     def clear(self) -> None:
+        """Take back every observation.
+
+        >>> from kit import catalog
+        >>> viewer = PathViewer(catalog.fire(), "Smoke", "Tampering", given=["Alarm"])
+        >>> viewer.clear()
+        >>> viewer.text
+        'Smoke and Tampering are independent.'
+        """
         self.given = []
         self.refresh()

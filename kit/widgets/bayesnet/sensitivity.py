@@ -17,7 +17,30 @@ from kit.widgets.panel import Panel
 
 
 class SensitivityExplorer(Panel):
-    """Choose an entry and move its slider. With a bound, a button finds the smallest repair."""
+    """The sensitivity function of a posterior. Choose a table entry, and move its slider.
+
+    With a bound on the posterior, a button finds the smallest change that meets it.
+
+    Args:
+        net: The belief network.
+        variable: The name of the variable to ask about.
+        state: The state whose posterior is drawn.
+        given: The evidence, as a state for each observed variable. By default there is none.
+        at_least: A lower bound on the posterior. By default there is none.
+        at_most: An upper bound instead.
+        among: The variables whose tables are considered. By default all are.
+        scale: "probability" measures a change by its difference, and "odds" by the factor on
+            the entry's odds.
+
+    Attributes:
+        entry: The menu of entries, the most influential first.
+        value: The slider for the chosen entry.
+
+    >>> from kit import catalog
+    >>> explorer = SensitivityExplorer(catalog.fire(), "Smoke", True, at_least=0.1)
+    >>> explorer.entry.value
+    'P(Smoke = true | Fire = false)'
+    """
 
     def __init__(
         self,
@@ -41,7 +64,8 @@ class SensitivityExplorer(Panel):
         self._repair = lambda: repair.repair_network(
             net, variable, state, at_least=at_least, at_most=at_most, **options
         )
-        self._bound = None if at_least is at_most is None else PosteriorBound.of(at_least, at_most)
+        unbounded = at_least is None and at_most is None
+        self._bound = None if unbounded else PosteriorBound.of(at_least, at_most)
         first = next(iter(self._entries.values()))
         self.entry = self.menu("Entry", {n: n for n in self._entries}, first.name, self._reset)
         self.value = self.slider("Value", first.value, 0, 1, steps=1000)
@@ -52,6 +76,16 @@ class SensitivityExplorer(Panel):
         super().__init__(controls)
 
     def draw(self) -> tuple[Picture, str]:
+        """Draw the chosen entry's curve, with a dot at the slider's value.
+
+        Returns:
+            The picture and its caption.
+
+        >>> from kit import catalog
+        >>> explorer = SensitivityExplorer(catalog.fire(), "Smoke", True, at_least=0.1)
+        >>> explorer.draw()[1].splitlines()[0]
+        '✗ At 0.01, the belief in Smoke = true is 0.0189.'
+        """
         entry, value = self._entries[self.entry.value], self.value.value
         posterior = entry.posterior(value)
         words = f"At {value:.4g}, the belief in {self._subject} is {posterior:.4g}."
@@ -67,6 +101,14 @@ class SensitivityExplorer(Panel):
         return sensitivity_curve(entry, value=value, bound=bound), words
 
     def repair(self) -> None:
+        """Find the smallest change that meets the bound, and move the menu and the slider to it.
+
+        >>> from kit import catalog
+        >>> explorer = SensitivityExplorer(catalog.fire(), "Smoke", True, at_least=0.1)
+        >>> explorer.repair()
+        >>> round(explorer.value.value, 4)
+        0.0919
+        """
         with self.job("Searching …"):
             fix = self._repair()
         if fix.entry and fix.value is not None:

@@ -19,20 +19,42 @@ from kit.plots.charts.scale import Scale
 from kit.plots.svg import Picture
 from kit.statistical.counting import verdicts
 from kit.stl.formula import Temporal, time_needed
-from kit.widgets.panel import MOST_SLIDERS, Panel, range_around
+from kit.widgets.panel import MOST_SLIDERS, Panel, draw_seed, range_around
 
 SHOWN, POINTS = 40, 201  # runs, and times in each
 EFFORT = 0.03  # of the limits on an exact answer, which comes to under a second
+EXACT_TIMES, EXACT_TOLERANCE = 51, 1e-4  # as fine as the picture can show
+PAST_FORMULA = 1.25  # the picture lasts this many times as long as the formula needs
+HORIZON_FACTOR, HORIZON_STEPS = 1000, 60  # its slider reaches this many times shorter and longer
+ESTIMATE_BUDGET = 5  # an estimate may fire this many times the reactions allowed to the picture
+AXIS_FACTOR = 20  # the count axis shrinks only once it is this many times too tall
+MOST_EXAMINED = 3 * MOST_SLIDERS  # parameters, in looking for those that can have a slider
 
 Values = tuple[tuple[str, float], ...]
 
 
 class EnsembleExplorer(Panel):
-    """Draw `species` in forty runs up to `horizon`, and estimate `formula` from `runs` runs.
+    """Forty runs of a reaction network under sliders, with the chance that a formula holds.
 
-    Each name in `ranges` gets a slider, or else each parameter does. A `species` or a `horizon`
-    that is left out gets a control too. `exact` starts with the exact distribution on show, and
-    `axes` gives the titles of the time axis and the count axis.
+    Args:
+        model: The reaction network.
+        formula: An STL formula, by which the runs are coloured. By default there is none.
+        species: The species to draw. By default a menu chooses it.
+        ranges: The ends (low, high) of a slider for each parameter or initial count that is
+            named. By default the first twelve parameters get sliders.
+        horizon: How long each run lasts, in the model's unit of time. By default a slider sets it.
+        runs: The most runs from which the formula's probability is estimated.
+        exact: Whether to start with the exact distribution on show.
+        axes: Titles for the time axis and the count axis, in place of the usual ones.
+        rng: A seed or a numpy Generator. By default each widget has different runs.
+
+    Attributes:
+        sliders: Each parameter's slider, by its name.
+
+    >>> from kit import catalog
+    >>> explorer = EnsembleExplorer(catalog.poisson(), "F[0,2] N >= 0", runs=100, rng=1)
+    >>> explorer.species.value, explorer.horizon.value, list(explorer.sliders)
+    ('N', 2.5, ['lambda'])
     """
 
     def __init__(
@@ -49,10 +71,13 @@ class EnsembleExplorer(Panel):
         rng: arguments.Seed = None,
     ) -> None:
         require_network(model)
-        self.model, self.formula = model, None if formula is None else stl.parse(formula)
+        self.model = model
+        self.formula = None if formula is None else stl.parse(formula)
         self.runs, self._rng = arguments.count(runs, "runs"), arguments.generator(rng)
-        self._seed, self._axes = int(self._rng.integers(2**63)), axes
-        self._rationed, self._tallest = EventBudget(model), dict[str, float]()
+        self._seed = draw_seed(self._rng)
+        self._axes = axes
+        self._budget = EventBudget(model)
+        self._tallest: dict[str, float] = {}  # the top of each species' axis
         # Showing another species, or another moment, needs no new runs.
         self._simulated, self._solved = lru_cache(1)(self._simulate), lru_cache(4)(self._solve)
 
@@ -62,14 +87,15 @@ class EnsembleExplorer(Panel):
             name: self.slider(name, model.values()[name], *ends, whole=name in model.species)
             for name, ends in box.items()
         }
-        controls = [*self.sliders.values(), *self._view(species, horizon)]
+        controls = [*self.sliders.values(), *self._view_controls(species, horizon)]
         self.exact = self.checkbox("Exact distribution", exact)
         self.moment = self.slider("at time", 50, 0, 100, whole=True)  # per cent of the picture
-        self.moment.step, self.moment.readout = 2, False
+        self.moment.step = 100 / (EXACT_TIMES - 1)
+        self.moment.readout = False
         super().__init__([*controls, self.button("New runs", self.reseed), self.exact, self.moment])
 
-    def _view(self, species: str | None, horizon: float | None) -> list[Widget]:
-        """Settle what to draw and for how long, and give controls for whichever was left open."""
+    def _view_controls(self, species: str | None, horizon: float | None) -> list[Widget]:
+        """Decide what to draw and for how long, and give controls for whichever was left open."""
         choices = [*self.model.species, *self.model.rules]
         if species is not None and species not in choices:
             raise ArgumentError(no_such("species", species, choices))
@@ -78,20 +104,33 @@ class EnsembleExplorer(Panel):
         length, name = horizon, species
         if self.formula:
             with suppress(FormulaError):  # an interval with no end
-                length = length or 1.25 * time_needed(self.formula)
+                length = length or PAST_FORMULA * time_needed(self.formula)
             name = name or next((n for n in names(self.formula) if n in choices), None)
         if not (length and name):
-            guess, liveliest = self._rationed.first_look(self._seed)
-            length, name = length or guess, name or liveliest
+            guess, most_varied = self._budget.first_look(self._seed)
+            length, name = length or guess, name or most_varied
         self.species = self.menu("Show", dict(zip(choices, choices, strict=True)), name)
-        self.horizon = self.dial("until", Scale(length / 1000, length * 1000, True), length, 60)
-        return [self.horizon] * (horizon is None) + [self.species] * (species is None)
+        lengths = Scale(length / HORIZON_FACTOR, length * HORIZON_FACTOR, logarithmic=True)
+        self.horizon = self.dial("until", lengths, length, HORIZON_STEPS)
+        offered = [(self.horizon, horizon), (self.species, species)]
+        return [control for control, given in offered if given is None]
 
     def draw(self) -> tuple[Picture, str]:
+        """Simulate at the sliders' values, and draw the runs.
+
+        Returns:
+            The picture and its caption. With a formula, the caption gives its estimate.
+
+        >>> from kit import catalog
+        >>> explorer = EnsembleExplorer(catalog.poisson(), "F[0,2] N >= 0", runs=100, rng=1)
+        >>> explorer.draw()[0]
+        The count of N against time, in 40 runs
+        """
         species, horizon = self.species.value, self.horizon.value
         values = tuple((name, slider.value) for name, slider in self.sliders.items())
         runs, satisfied, words = self._simulated(values, horizon, self._seed)
-        end, exact = float(runs.times[-1]), None
+        end = float(runs.times[-1])
+        exact = None
         if not words:
             last = runs[species][:, -1]
             words = (
@@ -109,7 +148,7 @@ class EnsembleExplorer(Panel):
 
         # A steady axis lets the eye compare settings, until one of them dwarfs the others.
         tallest, before = float(runs[species].max()), self._tallest.get(species, 1)
-        self._tallest[species] = max(before if before < 20 * tallest else 1, tallest)
+        self._tallest[species] = max(before if before < AXIS_FACTOR * tallest else 1, tallest)
         parts = walk(self.formula) if self.formula else []
         picture = plots.ensemble(
             runs,
@@ -126,17 +165,19 @@ class EnsembleExplorer(Panel):
     def _simulate(self, values: Values, horizon: float, seed: int) -> tuple[Trajectories, Any, str]:
         """The runs to draw, each one's verdict if there is a formula, and any words on them."""
         options: Any = {"parameters": dict(values), "rng": seed}
-        drawn = self._rationed.runs(horizon, points=POINTS, runs=SHOWN, **options)
+        drawn = self._budget.runs(horizon, points=POINTS, runs=SHOWN, **options)
         if drawn.times[-1] < horizon:
             words = (
                 f"The picture stops at time {drawn.times[-1]:.3g}, since a run would soon pass "
-                f"{self._rationed.ration:,} reactions. To go further, use the model's simulate."
+                f"{self._budget.ration:,} reactions. To go further, use the model's simulate."
             )
             return drawn, None, words
         if not self.formula:
             return drawn, None, ""
-        affordable = 5 * SHOWN * self._rationed.ration / (drawn[FIRED][:, -1].mean() + 1)
-        runs = min(self.runs, int(float(f"{affordable:.1g}")))
+        affordable = (
+            ESTIMATE_BUDGET * SHOWN * self._budget.ration / (drawn[FIRED][:, -1].mean() + 1)
+        )
+        runs = min(self.runs, int(float(f"{affordable:.1g}")))  # a round number
         # The same seed gives the same runs, so the first verdicts are those of the runs drawn.
         held = verdicts(self.model, self.formula, runs=SHOWN, horizon=horizon, **options)
         found = statistical.estimate(
@@ -149,7 +190,7 @@ class EnsembleExplorer(Panel):
             search = StateSearch(self.model, self.model.values(dict(values)), effort=EFFORT)
             with self.job():
                 return finite_state_projection.distribution(
-                    search, np.linspace(0, end, 51), tolerance=1e-4
+                    search, np.linspace(0, end, EXACT_TIMES), tolerance=EXACT_TOLERANCE
                 )
         except LimitError:
             return "The exact distribution is too much work for a slider. Try a shorter time."
@@ -157,13 +198,22 @@ class EnsembleExplorer(Panel):
             return str(error)
 
     def reseed(self) -> None:
-        self._seed = int(self._rng.integers(2**63))
+        """Replace the runs with new ones.
+
+        >>> from kit import catalog
+        >>> explorer = EnsembleExplorer(catalog.poisson(), "F[0,2] N >= 0", runs=100, rng=1)
+        >>> before = explorer.canvas.svg
+        >>> explorer.reseed()
+        >>> explorer.canvas.svg == before
+        False
+        """
+        self._seed = draw_seed(self._rng)
         self.refresh()
 
 
 def _default_ranges(model: ReactionNetwork) -> dict[str, tuple[float, float]]:
     """A range for each parameter that does not follow from another."""
-    values = dict(list(model.parameters.items())[: 3 * MOST_SLIDERS])
+    values = dict(list(model.parameters.items())[:MOST_EXAMINED])
     free = dict(values)
     for name, value in values.items():
         try:

@@ -9,14 +9,27 @@ from kit.ctmc import Jump, ReactionNetwork, gillespie, rates_in
 from kit.ctmc.network import require_network
 from kit.errors import ArgumentError, no_such
 from kit.plots.charts.gillespie import PENS, gillespie_turn
-from kit.plots.svg import Picture, tag
+from kit.plots.svg import Picture, table_row, tag
 from kit.widgets.panel import Panel
+
+DEFAULT_SPECIES = 3  # how many the chart follows, unless it is told which
 
 
 class GillespieStepper(Panel):
-    """Draw the wait and throw the dart, jump by jump. `run` holds the jumps so far.
+    """Gillespie's direct method, jump by jump: draw the wait, and then choose the reaction.
 
-    The chart follows `species`, or else the first three.
+    Args:
+        model: The reaction network.
+        species: The one to six species that the chart follows. By default it is the first three.
+        rng: A seed or a numpy Generator. By default each widget has different runs.
+
+    Attributes:
+        run: The jumps so far, as `ctmc.gillespie` gives them.
+
+    >>> from kit import catalog
+    >>> stepper = GillespieStepper(catalog.sir(), rng=1)
+    >>> stepper.species, stepper.run
+    (['S', 'I', 'R'], [])
     """
 
     def __init__(
@@ -27,7 +40,7 @@ class GillespieStepper(Panel):
         rng: arguments.Seed = None,
     ) -> None:
         require_network(model)
-        self.species = arguments.names(species, "species") or list(model.species[:3])
+        self.species = arguments.names(species, "species") or list(model.species[:DEFAULT_SPECIES])
         for name in self.species:
             if name not in model.species:
                 raise ArgumentError(no_such("species", name, model.species))
@@ -35,25 +48,55 @@ class GillespieStepper(Panel):
             raise ArgumentError(f"The chart has room for {len(PENS)} species. Name fewer.")
         self.model, self._rng = model, arguments.generator(rng)
         self._begin()
-        self._strides = [
+        self._step_buttons = [
             self.button(f"{n} steps" if n > 1 else "Step", partial(self.step, n))
             for n in (1, 10, 100)
         ]
-        super().__init__([*self._strides, self.button("Start again", self.restart)])
+        super().__init__([*self._step_buttons, self.button("Start again", self.restart)])
 
     def _begin(self) -> None:
         self.run: list[Jump] = []
         self._jumps = gillespie(self.model, self._rng)
 
     def restart(self) -> None:
+        """Go back to time 0, for a new run.
+
+        >>> from kit import catalog
+        >>> stepper = GillespieStepper(catalog.sir(), rng=1)
+        >>> stepper.step()
+        >>> stepper.restart()
+        >>> stepper.run
+        []
+        """
         self._begin()
         self.refresh()
 
     def step(self, steps: int = 1) -> None:
+        """Make some more jumps.
+
+        Args:
+            steps: How many. The run stops sooner if every rate falls to 0.
+
+        >>> from kit import catalog
+        >>> stepper = GillespieStepper(catalog.sir(), rng=1)
+        >>> stepper.step(3)
+        >>> len(stepper.run)
+        3
+        """
         self.run.extend(islice(self._jumps, steps))
         self.refresh()
 
     def draw(self) -> tuple[Picture, str]:
+        """Draw the last jump and the run so far, above a table of the rates.
+
+        Returns:
+            The picture and its caption.
+
+        >>> from kit import catalog
+        >>> stepper = GillespieStepper(catalog.sir(), rng=1)
+        >>> stepper.draw()[1]
+        'At time 0, the reactions are about to race.'
+        """
         model, run = self.model, self.run
         rates = rates_in(model, run[-1].counts if run else model.initial)
         words = "At time 0, the reactions are about to race."
@@ -65,16 +108,17 @@ class GillespieStepper(Panel):
                 f"fired at time {last.time:.4g} ({change or 'no change'})."
             )
         if not any(rates):
-            words = f"{words}\n" * bool(run) + "Every rate is 0, so nothing more can happen."
-        for button in self._strides:
+            stuck = "Every rate is 0, so nothing more can happen."
+            words = f"{words}\n{stuck}" if run else stuck
+        for button in self._step_buttons:
             button.disabled = not any(rates)
         self.detail.svg = self._table(rates) if any(rates) else ""
         return gillespie_turn(model, rates, run, self.species), words
 
     def _table(self, rates: Sequence[float]) -> str:
-        total, header = sum(rates), ["Reaction", "Its rate", "Rate now", "Chance to fire next"]
-        rows = [tag("tr", *(tag("th", title) for title in header))]
+        total = sum(rates)
+        rows = [table_row(["Reaction", "Its rate", "Rate now", "Chance to fire next"], "th")]
         for reaction, rate in zip(self.model.reactions, rates, strict=True):
             cells = reaction.name, str(reaction.rate), f"{rate:.4g}", f"{rate / total:.3f}"
-            rows.append(tag("tr", *(tag("td", cell) for cell in cells)))
+            rows.append(table_row(cells))
         return tag("div", tag("table", *rows), class_="kit-scroll")

@@ -29,18 +29,38 @@ class SlicePanel(Panel):
         *,
         least: int = 1,
     ) -> list[Widget]:
-        """The controls for a slice of `least` to `most` dimensions."""
+        """Make the controls that choose a line or a plane through some parameters' ranges.
+
+        Args:
+            data: The data set whose parameters they are.
+            most: The most parameters that may be on the axes, 1 or 2.
+            axes: Those that start on the axes. By default, the first that are not in `at`.
+            at: Starting values for the others. By default each is in the middle of its axis.
+            least: The fewest parameters that may be on the axes.
+
+        Returns:
+            A menu for each axis and a slider for each parameter, or nothing if only one varies.
+
+        >>> corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
+        >>> data = Dataset(["a", "b"], corners, successes=[1, 4, 5, 9], runs=10)
+        >>> explorer = SurfaceExplorer(data, axes="a", at={"b": 0.25})
+        >>> [control.description for control in explorer.slicers(data, 2)]
+        ['Across', 'Up', 'a', 'b']
+        """
         free, asked = varied(data), arguments.names(axes, "axes")
-        loose = [name for name in free if name not in arguments.mapping(at, "at", '{"k": 1}')]
-        start = Slice(data, max(min(len(asked or loose), most), least), axes, at)
+        not_held = [name for name in free if name not in arguments.mapping(at, "at", '{"k": 1}')]
+        start = Slice(data, max(min(len(asked or not_held), most), least), axes, at)
         choices = {name: name for name in dict.fromkeys([*free, *start.axes])}
-        self._axes, self._ranges = [*start.axes, ""][:2], data.ranges
-        self.across = self.menu("Across", choices, self._axes[0], self._turn)
+        self._axes = [*start.axes, ""][:2]  # across and up, where "" is the probability
+        self._ranges = data.ranges
+        self.across = self.menu("Across", choices, self._axes[0], self._choose_axes)
         flat = {"probability": ""} if least == 1 else {}
-        self.up = self.menu("Up", choices | flat, self._axes[1], self._turn)
+        self.up = self.menu("Up", choices | flat, self._axes[1], self._choose_axes)
         self.sliders = {name: self._slider(data, name, start.held.get(name)) for name in free}
         self._hide_sliders()
-        return [self.across, self.up][:most] + list(self.sliders.values()) if len(free) > 1 else []
+        if len(free) == 1:
+            return []
+        return [self.across, self.up][:most] + list(self.sliders.values())
 
     def _slider(self, data: Dataset, name: str, value: float | None) -> Widget:
         scale, side = scale_of(data, name), data.ranges[name]
@@ -53,14 +73,16 @@ class SlicePanel(Panel):
 
     @property
     def axes(self) -> list[str]:
+        """The parameters that are on the axes now, the horizontal one first."""
         return [name for name in self._axes if name]
 
     @property
     def at(self) -> dict[str, float]:
-        held = {name: dial.value for name, dial in self.sliders.items() if name not in self._axes}
+        """The value at which each other parameter is held now."""
+        held = {name: s.value for name, s in self.sliders.items() if name not in self._axes}
         return {name: float(self._ranges[name].snapped(value)) for name, value in held.items()}
 
-    def _turn(self) -> None:
+    def _choose_axes(self) -> None:
         """Choosing the other axis's parameter swaps the two."""
         chosen = [self.across.value, self.up.value]
         if chosen[0] == chosen[1]:
@@ -73,15 +95,30 @@ class SlicePanel(Panel):
         self.refresh()
 
     def _hide_sliders(self) -> None:
-        for name, dial in self.sliders.items():
-            dial.layout.display = "none" if name in self._axes else None
+        for name, slider in self.sliders.items():
+            slider.layout.display = "none" if name in self._axes else None
 
 
 class SurfaceExplorer(SlicePanel):
-    """Heat maps of the probability and its uncertainty, or a curve with a band.
+    """A fitted surface, as heat maps of the probability and its uncertainty, or as a curve.
 
-    `axes` names one or two parameters to start with, and `at` gives values to the others. A
-    Dataset is fitted first, or a random part of it if it is very large.
+    Menus choose the axes, and each other parameter gets a slider.
+
+    Args:
+        surface: The result of `smoothed.fit`, or a data set to fit first. From a data set with
+            over 10,000 points, that many are drawn at random.
+        axes: One or two parameters to start with. By default, the first two that are not in `at`.
+        at: Starting values for the others. By default each is in the middle of its axis.
+        level: The probability that the credible interval holds, from 0 to 1.
+
+    Attributes:
+        surface: The surface that is drawn.
+
+    >>> corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
+    >>> data = Dataset(["a", "b"], corners, successes=[1, 4, 5, 9], runs=10)
+    >>> explorer = SurfaceExplorer(data, axes="a", at={"b": 0.25})
+    >>> explorer.axes, explorer.at
+    (['a'], {'b': 0.25})
     """
 
     def __init__(
@@ -98,16 +135,29 @@ class SurfaceExplorer(SlicePanel):
                 self._note = (
                     f"\nTo use all {len(surface):,} points, open smoothed.fit(data) instead."
                 )
-                surface = _some(surface, MOST_FITTED)
+                surface = _subsample(surface, MOST_FITTED)
             surface = smoothed.fit(surface, rng=0)
         require_surface(surface)
-        self.surface, data, self.level = surface, surface.data, level
+        self.surface, self.level = surface, level
+        data = surface.data
         controls = self.slicers(data, 2, axes, at)
-        self._overall = surface.predict(_some(data, SURVEYED).points, level=level)
+        self._overall = surface.predict(_subsample(data, SURVEYED).points, level=level)
         super().__init__(controls)
 
     def draw(self) -> tuple[Picture, str]:
-        overall, widths = self._overall, self._overall.upper - self._overall.lower
+        """Draw the slice that the controls choose, on scales that suit the whole surface.
+
+        Returns:
+            The picture and its caption.
+
+        >>> corners = [(0, 0), (0, 1), (1, 0), (1, 1)]
+        >>> data = Dataset(["a", "b"], corners, successes=[1, 4, 5, 9], runs=10)
+        >>> explorer = SurfaceExplorer(data, axes="a", at={"b": 0.25})
+        >>> explorer.draw()[0]
+        The smoothed probability against a, at b = 0.25
+        """
+        overall = self._overall
+        widths = overall.upper - overall.lower
         options: dict[str, Any] = {"at": self.at, "level": self.level}
         if len(self.axes) == 1:
             options |= {"along": self.axes[0], "at_least": overall.upper.max()}
@@ -122,7 +172,7 @@ class SurfaceExplorer(SlicePanel):
         )
 
 
-def _some(data: Dataset, most: int) -> Dataset:
+def _subsample(data: Dataset, most: int) -> Dataset:
     rows = np.random.default_rng(0).choice(len(data), min(len(data), most), replace=False)
     columns = data.points[rows], data.successes[rows], data.runs[rows]
     return Dataset(data.names, *columns, ranges=data.ranges)

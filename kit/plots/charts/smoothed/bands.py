@@ -46,7 +46,7 @@ def smoothed_curve(
         surface: The result of `smoothed.fit`.
         exact: The true function, as a pair (values, probabilities) or a configuration's `truth()`.
         estimates: A pair: some values, and the result of `statistical.estimate` at each.
-        along: The parameter on the horizontal axis. By default it is the first that `at` leaves free.
+        along: The parameter on the horizontal axis. By default, the first that is not in `at`.
         at: Values for the other parameters. One that is left out is held in the middle of its axis.
         level: The probability that the band holds, from 0 to 1.
         at_least: A probability that the vertical axis must reach, to compare pictures by.
