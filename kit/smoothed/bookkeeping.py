@@ -21,15 +21,19 @@ ROW_LABEL = re.compile(
         | (row|run|rep|replicate|point|job) ( [ _.]? (id|index|no\.?|number) )?""",
     re.VERBOSE | re.IGNORECASE,
 )
-# Other titles are matched by their words. These leave a column out, if its numbers agree.
-SERIALS = {"index", "idx", "seed", "rng_seed", "random_seed", "random_state"}
-RESULT_WORDS = {"freq", "frequency", "prob", "probability", "fraction", "proportion", "percent"}
-RESULT_WORDS |= {"estimate", "mean", "hat", "success", "failures", "stderr", "std", "se", "sd"}
-# These only ever raise a question.
-LABEL_WORDS = {"id", "idx", "index", "seed", "rng", "trial"}
-TIMING_WORDS = {"seconds", "elapsed", "runtime", "walltime", "timestamp"}
-ESTIMATE_WORDS = {"ci", "lower", "upper", "low", "high", "bound", "estimate", "exact"}
-ESTIMATE_WORDS |= {"freq", "frequency", "probability"}
+# Other titles are matched in lower case, with _ between words. These two kinds leave a column out,
+# if its numbers agree.
+SERIAL = re.compile(r"index|idx|seed|(rng|random)_?(seed|state)")
+RESULT = re.compile(
+    r"(.*_)?(freq|frequency|prob|probability|fraction|proportion|percent|percentage|estimate|mean)"
+    r"|p_?hat|success_?(rate|ratio)|failures|fails|se|sd|std_?(err|error|dev)?"
+)
+# These kinds only ever raise a question.
+LIKE_A_LABEL = re.compile(r"(.*_)?(id|seed)|index|idx|rng|trial(_?(index|no|number))?")
+LIKE_A_TIMING = re.compile(r"elapsed.*|seconds|timestamp|(run|wall|cpu)_?time.*")
+LIKE_AN_ESTIMATE = re.compile(
+    r"(ci_?)?(lower|upper|low|high|lo|hi)(_?bound)?|freq|frequency|probability|estimate|exact"
+)
 
 
 def is_label(title: str) -> bool:
@@ -52,15 +56,15 @@ def sort_out(
     """
     left_out, doubts = [], {}
     for name, x in columns.items():
-        words = re.findall(r"[^\W_]+", name.casefold())
-        title, is_whole = "_".join(words), np.array_equal(x, x.round())
-        is_serial = title in SERIALS and is_whole and len(np.unique(x)) in (1, len(x))
-        is_estimate = bool(words) and ESTIMATE_WORDS.issuperset(words)
-        if is_serial or (RESULT_WORDS.intersection(words) and _restates(x, successes, runs)):
+        title = re.sub(r"[ .]", "_", name.casefold())
+        is_whole = np.array_equal(x, x.round())
+        is_serial = SERIAL.fullmatch(title) and is_whole and len(np.unique(x)) in (1, len(x))
+        is_estimate = LIKE_AN_ESTIMATE.fullmatch(title) and _is_near(x, successes, runs)
+        if is_serial or (RESULT.fullmatch(title) and _restates(x, successes, runs)):
             left_out.append(name)
-        elif is_whole and LABEL_WORDS.intersection(words):
+        elif LIKE_A_LABEL.fullmatch(title) and is_whole:
             doubts[name] = "is named like a label"
-        elif TIMING_WORDS.intersection(words) or (is_estimate and _is_near(x, successes, runs)):
+        elif LIKE_A_TIMING.fullmatch(title) or is_estimate:
             doubts[name] = "is named like a result"
         elif len(x) >= ENOUGH_ROWS and x[0] in (0, 1) and (x[1:] == x[:-1] + 1).all():
             doubts[name] = "numbers the rows"

@@ -106,7 +106,15 @@ def test_bookkeeping_is_not_a_parameter(load, title, values):
 
 @pytest.mark.parametrize(
     ("title", "values"),
-    [("frequency", K * 50), ("index", K + 1), ("k_id", K), ("sd", K), ("N", [1, 2, 3] * 4)],
+    [
+        ("frequency", K * 50),
+        ("index", K + 1),
+        ("k_id", K),
+        ("sd", K),
+        ("N", [1, 2, 3] * 4),
+        ("index_cases", [1, 2, 3] * 4),
+        ("wait_seconds", K * 3),
+    ],
 )
 def test_a_parameter_may_be_named_like_bookkeeping(load, title, values):
     assert load(beside(title, values)).names == (title, "k")
@@ -121,7 +129,7 @@ def test_a_parameter_may_be_named_like_bookkeeping(load, title, values):
         ("lower", SHARE - 0.03),
         ("cell_id", range(5, 17)),
         ("initial_seed", range(5, 17)),
-        ("cpu seconds", K * 3),
+        ("Wall time", K * 3),
     ],
 )
 def test_a_column_that_could_be_either_is_asked_about(load, tmp_path, title, values):

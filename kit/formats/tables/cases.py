@@ -39,10 +39,10 @@ def read(
     content = read_table(path)
     with naming(path):
         table = Table(content, [*names, count] if count else names)
-        columns = table.names(few=names)
+        columns = table.names(few=set(names))
         if table.repeats and _repeats_are_cases(table, columns, declared):
             table.is_data.loc[list(table.repeats)] = True
-            columns = table.names(few=names)
+            columns = table.names(few=set(names))
         cases = pd.DataFrame({n: _states(columns[n], declared[n]) for n in names}, copy=False)
         if count:
             return cases.loc[cases.index.repeat(repetitions(columns[count], len(names)))]

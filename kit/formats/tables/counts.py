@@ -20,7 +20,7 @@ FALSE_ALARM = 1e-9  # the most chance that true replicates are found to disagree
 
 
 def read(path: FileName, parameters: Iterable[str] | None, decimal: str | None) -> Dataset:
-    """`parameters` names the columns to read. By default, the table shows which they are."""
+    """The work of `kit.load` for a table, which describes the arguments."""
     if isinstance(parameters, Mapping):
         raise ArgumentError('For a table, parameters lists columns, as in parameters=["beta"].')
     asked = arguments.names(parameters, "parameters")
@@ -100,7 +100,8 @@ def _require_agreement(
     table: Table, points: pd.DataFrame, successes: pd.Series, runs: pd.Series
 ) -> None:
     """If rows at one point differ by more than chance, a `run` or a `note` may hide a parameter."""
-    others = [title for title in table.titles if title and title not in [*points, *COUNTS]]
+    used = {"", *points, *COUNTS}
+    others = [title for title in table.titles if title not in used]
     if not others or not points.duplicated().any():
         return
     point = points.groupby(list(points), sort=False).ngroup()

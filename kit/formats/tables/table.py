@@ -125,9 +125,10 @@ class Table:
         dtype = {place: quick if self.titles[place] in few else object for place in places}
         # Reading the row of titles as data keeps every column text, so that 007 does not become 7.
         frame = self._read(places, header=None, dtype=dtype)
-        columns, lines = [], self.lines
+        lines = self.lines
+        columns = []
         for place in places:
-            codes, cells = pd.factorize(frame[place].array[1:])
+            codes, cells = frame[place].iloc[1:].factorize()
             names = [composed(cell.strip()) for cell in np.asarray(cells).tolist()]
             columns.append(pd.Series(_categorical(codes, names), lines, name=self.titles[place]))
         return columns
@@ -185,7 +186,7 @@ class Table:
             index_col=False,
             skiprows=None if is_data.all() else is_skipped,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=b'"' in self._csv,  # a quoted cell may follow a space
             na_filter=False,
             **options,
         )

@@ -146,8 +146,9 @@ def _require_no_reused_names(
 
 def _require_no_counts(table: Table, traces: pd.Series, found: list[tuple[str, ...]]) -> None:
     """A column such as `count`, with one value for each trace, may say how often it was seen."""
+    cases = pd.Series(found)
     for place, title in table.others().items():
-        if count_column([title], pd.Series(found)):
+        if count_column([title], cases):
             [column] = table.text([place])
             if not _changes(traces, column).any():
                 raise table.error(
