@@ -222,7 +222,7 @@ def test_level_2_and_its_defaults(read):
     assert (only.fires_at_start, only.persistent, only.early_values) == (False, True, True)
 
 
-POOLS = species("A", 10), species("B", 4), species("E", 2), parameter("k", 3), parameter("f", 0.5)
+MIXTURE = species("A", 10), species("B", 4), species("E", 2), parameter("k", 3), parameter("f", 0.5)
 
 
 @pytest.mark.parametrize(
@@ -242,14 +242,14 @@ POOLS = species("A", 10), species("B", 4), species("E", 2), parameter("k", 3), p
     ],
 )
 def test_a_reversible_reaction_has_a_rate_for_each_direction(read, takes, gives, law, expected):
-    model = read(document(*POOLS, reaction(takes, gives, law, reversible=True)))
+    model = read(document(*MIXTURE, reaction(takes, gives, law, reversible=True)))
     assert rates(model) == pytest.approx(expected)
-    assert len(read(document(*POOLS, reaction(takes, gives, law))).reactions) == 1
+    assert len(read(document(*MIXTURE, reaction(takes, gives, law))).reactions) == 1
 
 
 def test_a_net_rate_behind_a_rule_reaches_the_binomial_equilibrium(read):
     net = parameter("v"), rule("v", "k * A - B"), reaction("A", "B", "v", reversible=True)
-    exact = read(document(*POOLS, *net)).check("P=? [F[20,20] A = 2]").value
+    exact = read(document(*MIXTURE, *net)).check("P=? [F[20,20] A = 2]").value
     assert exact == pytest.approx(math.comb(14, 2) * 0.25**2 * 0.75**12)
 
 
@@ -354,8 +354,8 @@ REFUSALS = {
     "amount 1e-21": document(species("X", 1e-21), BIRTH),
     "species X on line 3 has no value": document(species("X"), BIRTH),
     "compartment C on line 2": document(concentration("X", 1), reaction("X", "", "X"), size=None),
-    "does not split": document(*POOLS, reaction("A", "B", "A * (1 - B / A)", reversible=True)),
-    "R is reversible": document(*POOLS, reaction("A", "B", "k * A - f", reversible=True)),
+    "does not split": document(*MIXTURE, reaction("A", "B", "A * (1 - B / A)", reversible=True)),
+    "R is reversible": document(*MIXTURE, reaction("A", "B", "k * A - f", reversible=True)),
     "amount unclear": document(concentration("X", 1), IDLE, event(NOW, {"X": "1", "C": "2"})),
     "both a rule and R change X": document(X, BIRTH, rule("X", "1")),
     "both a rule and an assignment": document(X, BIRTH, P, rule("p", "1"), initially("p", "2")),

@@ -1,7 +1,8 @@
 """From the bytes of a file to libsbml's model.
 
-libsbml recurses without a limit and reads only UTF-8. So it is given a copy that has been measured
-and decoded, with the same line numbers but no document type, notes or annotations.
+libsbml recurses without a limit, reads only UTF-8, and silently misreads some malformed MathML. So
+it is given a copy that has been decoded and checked, with the same line numbers but no document
+type, notes or annotations.
 """
 
 import re
@@ -10,24 +11,27 @@ from xml.sax.saxutils import escape, quoteattr
 
 import libsbml
 
-from kit.ctmc.network import MAX_REACTIONS
+from kit.ctmc.description import MAX_REACTIONS
 from kit.errors import DataError, LimitError
 from kit.formats import markup
-from kit.formats.networks.builder import error_at
+from kit.formats.reading import error_at
 
+# These bound the time, the memory and the depth of recursion that libsbml needs.
 MAX_BYTES = 30_000_000
 MAX_ELEMENTS = 150_000
 MAX_IN_FORMULA = 10_000
 MAX_NESTING = 160
 MAX_ATTRIBUTES = 100
 
-SPACES = {("2", "1"): "http://www.sbml.org/sbml/level2"}
-SPACES |= {("2", v): f"http://www.sbml.org/sbml/level2/version{v}" for v in "2345"}
-SPACES |= {("3", v): f"http://www.sbml.org/sbml/level3/version{v}/core" for v in "12"}
-CORE = re.compile(r"http://www\.sbml\.org/sbml/level\d(/version\d(/core)?)?")
-HARMLESS = {"layout", "render", "groups", "fbc"}  # packages whose faults cannot change a run
+# For each level and version
+NAMESPACES = {("2", "1"): "http://www.sbml.org/sbml/level2"}
+NAMESPACES |= {("2", v): f"http://www.sbml.org/sbml/level2/version{v}" for v in "2345"}
+NAMESPACES |= {("3", v): f"http://www.sbml.org/sbml/level3/version{v}/core" for v in "12"}
+CORE_NAMESPACE = re.compile(r"http://www\.sbml\.org/sbml/level\d(/version\d(/core)?)?")
+IGNORED_PACKAGES = {"layout", "render", "groups", "fbc"}  # their faults cannot change a run
 COMMENTARY = {"notes", "annotation", "annotation-xml", "message"}
-MEANINGFUL = "http://sbml.org/annotations/"  # turns a function into a random draw or a derivative
+# An annotation in this namespace turns a function into a random draw or a derivative.
+SEMANTIC_ANNOTATION = "http://sbml.org/annotations/"
 # libsbml goes by position alone, and would take a late <degree> for the number under the root.
 QUALIFIES = {"degree": "root", "logbase": "log"}
 
@@ -37,7 +41,8 @@ DECIMAL = r" *[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)? *"
 NUMERALS = {"e-notation": rf"{DECIMAL}(\|{WHOLE})?", "rational": rf"{WHOLE}(\|{WHOLE})?"}
 
 
-def refusal(element: Any, message: str) -> DataError:
+def error_in(element: Any, message: str) -> DataError:
+    """An error that gives the line of one of libsbml's elements."""
     return error_at(element.getLine(), message)
 
 
@@ -45,57 +50,101 @@ def parse(content: bytes) -> Any:
     """The document, which must be kept for as long as its parts are in use."""
     if len(content) > MAX_BYTES:
         raise LimitError(f"An SBML file may hold {MAX_BYTES:,} bytes. Remove its annotations.")
-    copy = _Copy()
+    copy = _CheckedCopy()
     markup.scan(content, copy.start, copy.end, copy.text)
     document = libsbml.readSBMLFromString("".join(copy.pieces))
     for error in map(document.getError, range(document.getNumErrors())):
-        if (error.isError() or error.isFatal()) and error.getPackage() not in HARMLESS:
-            rule, found, detail = error.getMessage().partition("\nReference:")
-            detail = " ".join((detail.partition("\n")[2].strip() if found else rule).split())
-            cause = f"{error.getShortMessage().rstrip('.')}. {detail or rule.strip():.500}"
-            raise error_at(
-                error.getLine(), f"this is not valid SBML. {cause} Correct it, or export it again."
-            )
+        if (error.isError() or error.isFatal()) and error.getPackage() not in IGNORED_PACKAGES:
+            raise _invalid(error)
     if document.getModel() is None:
         raise DataError("The file has no <model>. Export it again.")
     return document
 
 
-class _Copy:
+def _invalid(error: Any) -> DataError:
+    """libsbml's message gives the general rule, a line of reference, and then the particulars."""
+    rule, found, rest = error.getMessage().partition("\nReference:")
+    particulars = rest.partition("\n")[2] if found else rule
+    detail = " ".join(particulars.split()) or rule.strip()
+    return error_in(
+        error,
+        f"this is not valid SBML. {error.getShortMessage().rstrip('.')}. {detail:.500} "
+        "Correct it, or export it again.",
+    )
+
+
+class _CheckedCopy:
+    """Handlers for the events of an XML parser, which check the file and copy it to `pieces`."""
+
     def __init__(self) -> None:
         self.pieces = ['<?xml version="1.0" encoding="UTF-8"?>']
-        self.open: list[str] = []
-        self.line, self.elements, self.in_formula, self.hidden = 1, 0, 0, 0
-        self.reactions, self.number, self.numeral = 0, dict[str, str](), ""
-        self.space = self.previous = ""  # the element just before this one, beside it
+        self.line = 1
+        self.namespace = ""  # the root's
+        self.open: list[str] = []  # the elements around this place, outermost first
+        self.sibling = ""  # the element that ended just before this place, if any
+        self.skipped_depth = 0  # of the elements open inside a note or an annotation
+        self.elements = self.reactions = self.in_formula = 0  # counts, for the limits
+        self.number_attributes: dict[str, str] = {}  # of the latest <cn>
+        self.numeral = ""  # and its text
 
     def start(self, tag: str, attributes: dict[str, str], line: int) -> None:
         name = tag.rpartition(":")[2]
-        if self.hidden or name in COMMENTARY:
-            self.hidden += 1
+        if self.skipped_depth or name in COMMENTARY:
+            self.skipped_depth += 1
             if self.open[-1:] == ["functionDefinition"]:
                 _require_plain_function(name, attributes, line)
             return
         if not self.open:
-            self.space = _core_space(tag, attributes, line)
-        for key, value in attributes.items():
-            if key.startswith("xmlns") and value != self.space and CORE.fullmatch(value):
-                raise error_at(line, f"{value} belongs to another version of SBML. Remove it.")
-        if self.previous == "otherwise" or QUALIFIES.get(name, self.previous) != self.previous:
+            self.namespace = _core_namespace(tag, attributes, line)
+        self._require_in_place(name, attributes, line)
+        self.open.append(name)
+        self.sibling = ""
+        if name == "cn":
+            self.number_attributes = attributes
+            self.numeral = ""
+            if attributes.get("type") == "integer":  # which libsbml would hold in 32 bits
+                del attributes["type"]
+        elif name == "sep":
+            self.numeral += "|"
+        self._count(name, attributes, line)
+        written = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
+        self.pieces.append("\n" * (line - self.line) + f"<{tag}{written}>")
+        self.line = line
+
+    def end(self, tag: str) -> None:
+        if self.skipped_depth:
+            self.skipped_depth -= 1
+            return
+        self.sibling = self.open.pop()
+        if self.sibling == "cn":
+            _require_decimal(self.numeral, self.number_attributes, self.line)
+        self.pieces.append(f"</{tag}>")
+
+    def text(self, text: str) -> None:
+        words = " ".join(text.split())
+        if self.skipped_depth or not words:
+            return
+        if self.open[-1] in ("apply", "piece", "piecewise"):
+            raise error_at(self.line, f"{words!r:.40} stands bare. Put it in <cn> or <ci>.")
+        if self.open[-1] == "cn":
+            self.numeral += words
+        self.pieces.append(escape(words))
+
+    def _require_in_place(self, name: str, attributes: dict[str, str], line: int) -> None:
+        for key, uri in attributes.items():
+            if key.startswith("xmlns") and uri != self.namespace and CORE_NAMESPACE.fullmatch(uri):
+                raise error_at(line, f"{uri} belongs to another version of SBML. Remove it.")
+        if self.sibling == "otherwise" or (name in QUALIFIES and QUALIFIES[name] != self.sibling):
             raise error_at(
                 line,
                 f"<{name:.40}> is out of place. Put <degree> just after <root/>, <logbase> just "
                 "after <log/>, and <otherwise> last.",
             )
-        self.open.append(name)
-        self.previous = ""
-        if name == "cn":
-            self.number, self.numeral = attributes, ""
-            if attributes.get("type") == "integer":  # which libsbml would hold in 32 bits
-                del attributes["type"]
-        self.numeral += "|" * (name == "sep")
+
+    def _count(self, name: str, attributes: dict[str, str], line: int) -> None:
         self.elements += 1
-        self.reactions += name == "reaction"
+        if name == "reaction":
+            self.reactions += 1
         self.in_formula = self.in_formula + 1 if "math" in self.open else 0
         for count, most, what in [
             (self.elements, MAX_ELEMENTS, "elements in a model"),
@@ -106,25 +155,6 @@ class _Copy:
         ]:
             if count > most:
                 raise LimitError(f"line {line}: the limit is {most:,} {what}. Simplify the model.")
-        written = "".join(f" {key}={quoteattr(value)}" for key, value in attributes.items())
-        self.pieces.append("\n" * (line - self.line) + f"<{tag}{written}>")
-        self.line = line
-
-    def end(self, tag: str) -> None:
-        if self.hidden:
-            self.hidden -= 1
-        else:
-            self.previous = self.open.pop()
-            if self.previous == "cn":
-                _require_decimal(self.numeral, self.number, self.line)
-            self.pieces.append(f"</{tag}>")
-
-    def text(self, words: str) -> None:
-        if not self.hidden:
-            self.pieces.append(escape(words := " ".join(words.split())))
-            self.numeral += words if self.open[-1] == "cn" else ""
-            if words and self.open[-1] in ("apply", "piece", "piecewise"):
-                raise error_at(self.line, f"{words!r:.40} stands bare. Put it in <cn> or <ci>.")
 
 
 def _require_decimal(numeral: str, attributes: dict[str, str], line: int) -> None:
@@ -135,20 +165,22 @@ def _require_decimal(numeral: str, attributes: dict[str, str], line: int) -> Non
         )
 
 
-def _core_space(tag: str, attributes: dict[str, str], line: int) -> str:
+def _core_namespace(tag: str, attributes: dict[str, str], line: int) -> str:
     """The root's namespace. If it and the version disagree, libsbml may abort the process."""
     prefix, _, name = tag.rpartition(":")
     level, version = (attributes.get(key, "?").strip() for key in ("level", "version"))
     if name != "sbml":
         raise error_at(line, f"the root element is <{tag:.40}>, not <sbml>. Export it as SBML.")
-    if (space := SPACES.get((level, version))) is None:
+    if (namespace := NAMESPACES.get((level, version))) is None:
         raise error_at(
             line,
             f"SBML level {level:.9} version {version:.9} is not supported. "
             "Convert the file to level 2 (version 1 to 5) or level 3 (version 1 or 2).",
         )
-    if attributes.get(declaration := f"xmlns:{prefix}".rstrip(":")) != space:
-        raise error_at(line, f'this level and version need {declaration}="{space}". Correct it.')
+    if attributes.get(declaration := f"xmlns:{prefix}".rstrip(":")) != namespace:
+        raise error_at(
+            line, f'this level and version need {declaration}="{namespace}". Correct it.'
+        )
     for key, value in attributes.items():
         package, _, name = key.rpartition(":")
         if name == "required" and value.strip() in ("true", "1") and package != "l3v2extendedmath":
@@ -157,11 +189,11 @@ def _core_space(tag: str, attributes: dict[str, str], line: int) -> str:
                 f"the model requires the SBML package {package!r:.40}, which is not supported. "
                 "Flatten it, or export it as core SBML.",
             )
-    return space
+    return namespace
 
 
 def _require_plain_function(name: str, attributes: dict[str, str], line: int) -> None:
-    if any(value.startswith(MEANINGFUL) for value in attributes.values()):
+    if any(value.startswith(SEMANTIC_ANNOTATION) for value in attributes.values()):
         raise error_at(
             line,
             f"a <{name:.40}> annotation gives this function a meaning that its formula lacks, "

@@ -2,65 +2,78 @@
 
 import math
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from kit.ctmc import Event
-from kit.ctmc.network import MAX_MODEL_EVENTS
+from kit.ctmc.description import MAX_MODEL_EVENTS
 from kit.errors import LimitError
 from kit.expr import Kind, Node, Number
-from kit.formats.sbml.document import refusal
-from kit.formats.sbml.symbols import Symbols, assignments
+from kit.formats.sbml.document import error_in
+from kit.formats.sbml.symbols import SymbolTable, assignments
+
+NO_PRIORITY = -math.inf  # such an event fires after those that have one
 
 
-def read(symbols: Symbols) -> list[Event]:
-    ranked: list[tuple[float, Event, Any]] = []
+class _RankedEvent(NamedTuple):
+    event: Event
+    priority: float
+    element: Any
+
+
+def read(symbols: SymbolTable) -> list[Event]:
+    """The model's events, by falling priority, and then in the file's order."""
     if symbols.model.getNumEvents() > MAX_MODEL_EVENTS:
         raise LimitError(f"The model passes the limit of {MAX_MODEL_EVENTS} events. Merge some.")
-    for element in symbols.model.getListOfEvents():
-        name = element.getId() or f"the event on line {element.getLine()}"
-        if _has_math(trigger := element.getTrigger()):  # without one, it never fires
-            delay, priority = element.getDelay(), element.getPriority()
-            if _has_math(delay) and symbols.read(delay, f"the delay of {name}") != Number(0):
-                raise refusal(
-                    delay,
-                    f"{name} has a delay, which is not supported. Remove it, or put the later "
-                    "time in the trigger.",
-                )
-            rank, what = -math.inf, f"the priority of {name}"
-            if _has_math(priority):
-                rank = symbols.fixed(symbols.read(priority, what), priority, what)
-            event = Event(
-                name,
-                symbols.read(trigger, f"the trigger of {name}", Kind.BOOLEAN),
-                _assignments(symbols, element, name),
-                fires_at_start=not trigger.getInitialValue(),
-                persistent=trigger.getPersistent(),
-                early_values=element.getUseValuesFromTriggerTime(),
+    can_fire = [event for event in symbols.model.getListOfEvents() if _has_math(event.getTrigger())]
+    events = [_event(symbols, element) for element in can_fire]
+    for first, second in combinations(events, 2):
+        tied = first.priority == second.priority != NO_PRIORITY
+        if tied and _interfere(symbols, first.event, second.event):
+            raise error_in(
+                second.element,
+                f"{first.event.name} and {second.event.name} have the same priority, which asks "
+                "for a random order, and that is not supported. Give them different priorities.",
             )
-            ranked.append((rank, event, element))
-    for (rank, first, _), (other, second, element) in combinations(ranked, 2):
-        if rank == other > -math.inf and _interfere(symbols, first, second):
-            raise refusal(
-                element,
-                f"{first.name} and {second.name} have the same priority, which asks for a random "
-                "order, and that is not supported. Give them different priorities.",
-            )
-    return [event for _, event, _ in sorted(ranked, key=lambda entry: -entry[0])]
+    return [ranked.event for ranked in sorted(events, key=lambda ranked: -ranked.priority)]
+
+
+def _event(symbols: SymbolTable, element: Any) -> _RankedEvent:
+    name = element.getId() or f"the event on line {element.getLine()}"
+    trigger, delay, priority = element.getTrigger(), element.getDelay(), element.getPriority()
+    if _has_math(delay) and symbols.read(delay, f"the delay of {name}") != Number(0):
+        raise error_in(
+            delay,
+            f"{name} has a delay, which is not supported. Remove it, or put the later time in the "
+            "trigger.",
+        )
+    rank = NO_PRIORITY
+    if _has_math(priority):
+        what = f"the priority of {name}"
+        rank = symbols.fix(symbols.read(priority, what), priority, what)
+    event = Event(
+        name,
+        symbols.read(trigger, f"the trigger of {name}", Kind.BOOLEAN),
+        _assignments(symbols, element, name),
+        fires_at_start=not trigger.getInitialValue(),
+        persistent=trigger.getPersistent(),
+        early_values=element.getUseValuesFromTriggerTime(),
+    )
+    return _RankedEvent(event, rank, element)
 
 
 def _has_math(element: Any) -> bool:
     return element is not None and element.isSetMath()
 
 
-def _assignments(symbols: Symbols, event: Any, name: str) -> dict[str, Node]:
+def _assignments(symbols: SymbolTable, event: Any, name: str) -> dict[str, Node]:
     found: dict[str, Node] = {}
     targets = {symbols.target(part) for part in assignments(event)}
     for part in assignments(event):
         id = part.getVariable()
-        if (target := symbols.valued(id)) in found:
-            raise refusal(part, f"{name} sets {target} twice. Keep one assignment.")
-        if (size := symbols.volume(id)) and symbols.sources([size]) & targets:
-            raise refusal(
+        if (target := symbols.defined_name(id)) in found:
+            raise error_in(part, f"{name} sets {target} twice. Keep one assignment.")
+        if (size := symbols.divisor(id)) and symbols.dependencies([size]) & targets:
+            raise error_in(
                 part,
                 f"{name} sets both the concentration of {target} and the size of {size}, which "
                 'leaves the amount unclear. Give the species hasOnlySubstanceUnits="true".',
@@ -69,10 +82,13 @@ def _assignments(symbols: Symbols, event: Any, name: str) -> dict[str, Node]:
     return found
 
 
-def _interfere(symbols: Symbols, first: Event, second: Event) -> bool:
+def _interfere(symbols: SymbolTable, first: Event, second: Event) -> bool:
     """Whether either event sets something that the other sets or reads."""
-    return any(
-        a.assignments.keys()
-        & {*b.assignments, *symbols.sources([b.trigger, *b.assignments.values()])}
-        for a, b in [(first, second), (second, first)]
+
+    def used_by(event: Event) -> set[str]:
+        read = symbols.dependencies([event.trigger, *event.assignments.values()])
+        return read.union(event.assignments)
+
+    return bool(
+        first.assignments.keys() & used_by(second) or second.assignments.keys() & used_by(first)
     )

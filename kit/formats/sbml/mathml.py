@@ -12,22 +12,19 @@ from kit.expr import Apply, Kind, Name, Node, Number, Truth, rewrite, walk
 from kit.expr.grammar import MAX_DEPTH, joined, require_shallow
 from kit.expr.operators import OPERATORS
 
-MAX_WRITTEN = 300_000
+MAX_WRITTEN = 300_000  # nodes; a few functions that each call the last twice would give billions
 ZERO, ONE = Number(0.0), Number(1.0)
 
-Meaning = Callable[[str], Node]
+Meaning = Callable[[str], Node]  # what an id stands for
 
 
 def _by_type(prefix: str, **entries: Any) -> dict[int, Any]:
+    """A table by libsbml's node types: the key `minus` stands for `libsbml.AST_MINUS`."""
     return {getattr(libsbml, f"AST_{prefix}{name.upper()}"): it for name, it in entries.items()}
 
 
-def _same(*names: str) -> dict[str, str]:
-    return {name: name for name in names}
-
-
-CIRCULAR = "sin", "cos", "tan", "sinh", "cosh", "tanh"
-RECIPROCALS = dict(zip(("csc", "sec", "cot", "csch", "sech", "coth"), CIRCULAR, strict=True))
+TRIGONOMETRIC = "sin", "cos", "tan", "sinh", "cosh", "tanh"
+RECIPROCALS = dict(zip(("csc", "sec", "cot", "csch", "sech", "coth"), TRIGONOMETRIC, strict=True))
 
 CONSTANTS = _by_type(
     "",
@@ -39,7 +36,7 @@ CONSTANTS = _by_type(
     name_time=Name("time"),
 )
 # Any number of arguments: the operator, and the value of none.
-CHAINS = _by_type(
+N_ARY = _by_type(
     "",
     plus=("+", ZERO),
     times=("*", ONE),
@@ -50,31 +47,37 @@ CHAINS = _by_type(
     function_max=("max", None),
 )
 RELATIONS = _by_type("RELATIONAL_", eq="==", neq="!=", lt="<", leq="<=", gt=">", geq=">=")
+# Those that the kit has too, under its own names.
 DIRECT = _by_type("", minus="-", divide="/", power="^", logical_not="!", logical_implies="=>")
 DIRECT |= _by_type(
     "FUNCTION_",
     power="^",
     ceiling="ceil",
-    **_same("abs", "exp", "factorial", "floor", "ln", "rem", *CIRCULAR),
-    **{f"arc{name}": f"a{name}" for name in CIRCULAR},
+    **{name: name for name in ("abs", "exp", "factorial", "floor", "ln", "rem", *TRIGONOMETRIC)},
+    **{f"arc{name}": f"a{name}" for name in TRIGONOMETRIC},
 )
+# sec(x) is 1 / cos(x), and arcsec(x) is arccos(1 / x).
 ONE_OVER = _by_type("FUNCTION_", **RECIPROCALS)
 OF_ONE_OVER = _by_type("FUNCTION_ARC", **{name: f"a{of}" for name, of in RECIPROCALS.items()})
 
 
-class Translator:
+class MathMLTranslator:
     """Translates the formulas of one model, and counts their size against one limit."""
 
     def __init__(self, functions: Mapping[str, Any]) -> None:
-        self._functions, self._written = functions, 0
+        self._functions = functions
+        self._written = 0
         self._bodies: dict[str, Node | None] = {}  # None while it is being read
 
     def translate(self, tree: Any, meaning: Meaning, kind: Kind) -> Node:
-        require_shallow([node := self._read(tree, meaning, 0)])
-        require_shallow([node := _typed(node, kind)])
+        """One of libsbml's trees as an expression of some `kind`, given its ids' `meaning`."""
+        node = self._read(tree, meaning, 0)
+        require_shallow([node])
+        node = _coerced(node, kind)
+        require_shallow([node])
         return node
 
-    def _spend(self, size: int) -> None:
+    def _count(self, size: int) -> None:
         self._written += size
         if self._written > MAX_WRITTEN:
             raise LimitError(
@@ -85,7 +88,7 @@ class Translator:
     def _read(self, tree: Any, meaning: Meaning, depth: int) -> Node:
         if depth > MAX_DEPTH:
             raise LimitError(f"It is more than {MAX_DEPTH} operators or calls deep. Simplify it.")
-        self._spend(1)
+        self._count(1)
         if (code := tree.getType()) in CONSTANTS:
             return CONSTANTS[code]
         if tree.isNumber():
@@ -97,7 +100,7 @@ class Translator:
         if code == libsbml.AST_FUNCTION:
             return self._call(tree.getName(), parts, depth)
         if code in RELATIONS and len(parts) > 1:
-            self._spend(sum(map(_size, parts[1:-1])))  # a < b < c uses b twice
+            self._count(sum(map(_size, parts[1:-1])))  # a < b < c uses b twice
             return joined("&", [Apply(RELATIONS[code], pair) for pair in pairwise(parts)])
         if (node := _applied(code, parts)) is None:
             name = {libsbml.AST_FUNCTION_DELAY: "delay", libsbml.AST_FUNCTION_RATE_OF: "rateOf"}
@@ -108,6 +111,7 @@ class Translator:
         return node
 
     def _call(self, name: str, parts: list[Node], depth: int) -> Node:
+        """A function's body, which is read only once, with `parts` in place of its arguments."""
         if name not in self._functions:
             raise DataError(no_such("function", name, self._functions))
         function = self._functions[name]
@@ -116,22 +120,22 @@ class Translator:
         wanted = [function.getArgument(i).getName() for i in range(function.getNumArguments())]
         if len(parts) != len(wanted):
             raise DataError(f"Give {name} {len(wanted)} argument(s), not {len(parts)}.")
-        slots = [Name(f"#{i}") for i in range(len(wanted))]  # no id looks like these
+        placeholders = [Name(f"#{i}") for i in range(len(wanted))]  # no id looks like these
 
-        def slot(argument: str) -> Node:
+        def placeholder(argument: str) -> Node:
             if argument not in wanted:
                 raise DataError(f"The function {name} uses {argument}. Pass it as an argument.")
-            return slots[wanted.index(argument)]
+            return placeholders[wanted.index(argument)]
 
         if name not in self._bodies:
             self._bodies[name] = None
-            self._bodies[name] = self._read(function.getBody(), slot, depth + 1)
+            self._bodies[name] = self._read(function.getBody(), placeholder, depth + 1)
         if (body := self._bodies[name]) is None:
             raise DataError(f"The function {name} calls itself. Write it without recursion.")
-        given = {slot.name: part for slot, part in zip(slots, parts, strict=True)}
+        given = {p.name: part for p, part in zip(placeholders, parts, strict=True)}
         sizes = {key: _size(part) for key, part in given.items()}
         size = sum(sizes.get(p.name, 1) if isinstance(p, Name) else 1 for p in walk(body))
-        self._spend(size + sum(sizes.values()))
+        self._count(size + sum(sizes.values()))
         require_shallow([body])
         return rewrite(body, lambda p: given.get(p.name, p) if isinstance(p, Name) else p)
 
@@ -141,26 +145,29 @@ def _size(node: Node) -> int:
 
 
 def _number(tree: Any) -> float:
+    """libsbml multiplies a mantissa by its power of ten, which rounds twice. This rounds once."""
     if tree.getType() == libsbml.AST_REAL_E and math.isfinite(tree.getMantissa()):
         digits, _, power = f"{tree.getMantissa()!r}".partition("e")
-        return float(f"{digits}e{int(power or 0) + tree.getExponent()}")  # rounded only once
+        return float(f"{digits}e{int(power or 0) + tree.getExponent()}")
     return float(tree.getValue())
 
 
 def _arguments(tree: Any) -> list[Any]:
     """libsbml stores a long sum or product as a deep tree of pairs. This undoes that."""
-    code, later = tree.getType(), []
-    while code in CHAINS and tree.getNumChildren() == 2 and tree.getChild(0).getType() == code:
+    code = tree.getType()
+    later = []
+    while code in N_ARY and tree.getNumChildren() == 2 and tree.getChild(0).getType() == code:
         later.append(tree.getChild(1))
         tree = tree.getChild(0)
     return [*map(tree.getChild, range(tree.getNumChildren())), *reversed(later)]
 
 
 def _applied(code: int, parts: list[Node]) -> Node | None:
-    if code in CHAINS:
-        operator, empty = CHAINS[code]
+    """An operator applied to its arguments, or None if it cannot take that many."""
+    if code in N_ARY:
+        operator, empty = N_ARY[code]
         if len(parts) == 1 and isinstance(empty, Truth):
-            return Apply("!", (Apply("!", (parts[0],)),))
+            return Apply("!", (Apply("!", (parts[0],)),))  # and(5) is true, and not 5
         return joined(operator, parts) if parts else empty
     if code in DIRECT and len(parts) == len(OPERATORS[DIRECT[code]].takes):
         return Apply(DIRECT[code], tuple(parts))
@@ -189,18 +196,20 @@ def _applied(code: int, parts: list[Node]) -> Node | None:
     return None
 
 
-def _typed(node: Node, wanted: Kind) -> Node:
+def _coerced(node: Node, wanted: Kind) -> Node:
     """SBML lets true and false stand for 1 and 0, and any number but 0 stand for true."""
     if not isinstance(node, Apply):
         found = node.kind()
     elif node.operator == "xor":
-        parts = tuple(_typed(part, Kind.BOOLEAN) for part in node.arguments)
-        node, found = Apply("!=", parts), Kind.BOOLEAN
+        parts = tuple(_coerced(part, Kind.BOOLEAN) for part in node.arguments)
+        node = Apply("!=", parts)
+        found = Kind.BOOLEAN
     else:
         operator = OPERATORS[node.operator]
-        found, either = operator.gives or wanted, Kind.NUMBER if operator.gives else wanted
+        found = operator.gives or wanted
+        either = Kind.NUMBER if operator.gives else wanted  # == compares numbers; ? passes it on
         kinds = [kind or either for kind in operator.takes]
-        node = Apply(node.operator, tuple(map(_typed, node.arguments, kinds)))
+        node = Apply(node.operator, tuple(map(_coerced, node.arguments, kinds)))
     if found is wanted:
         return node
     return Apply("?", (node, ONE, ZERO)) if wanted is Kind.NUMBER else Apply("!=", (node, ZERO))

@@ -10,20 +10,30 @@ from typing import Any
 
 import libsbml
 
-from kit.formats.sbml.document import refusal
+from kit.formats.sbml.document import error_in
 
-ITEMS = {"item": 1, "dimensionless": 1, "mole": 6.02214e23, "avogadro": 6.02214e23}
+AVOGADRO = 6.02214e23
+ITEMS = {"item": 1, "dimensionless": 1, "mole": AVOGADRO, "avogadro": AVOGADRO}  # in each unit
+SCALE_TOLERANCE = 1e-3  # in powers of ten, since files round Avogadro's number in various ways
+ROUNDING = 1e-12  # relative; a concentration times a size may miss a whole number by this much
+
+
+def is_whole(amount: float) -> bool:
+    """Whether a finite amount is a whole number, but for rounding."""
+    return math.isclose(amount, round(amount), rel_tol=ROUNDING)
 
 
 def require_counts(model: Any, element: Any, unit: str, what: str) -> None:
+    """Refuse the `unit` of an `element`, which is described as `what`, unless it is a count."""
     definition = model.getUnitDefinition(unit)
     if definition is None:
-        counts, described = unit in ("", "substance", "item", "dimensionless", "mole"), unit
+        counts = unit in ("", "substance", "item", "dimensionless", "mole")
+        described = unit
     else:
         counts = _is_count(definition)
         described = libsbml.UnitDefinition.printUnits(definition, True)
     if not counts:
-        raise refusal(
+        raise error_in(
             element,
             f"{what} has the substance unit {described:.100}, but the simulator counts molecules. "
             'Convert the amounts and rates to the unit "item".',
@@ -31,6 +41,7 @@ def require_counts(model: Any, element: Any, unit: str, what: str) -> None:
 
 
 def _is_count(definition: Any) -> bool:
+    """Whether a defined unit is a plain item or mole, or is scaled so as to be one item."""
     scale = items = 0.0  # in powers of ten
     for unit in definition.getListOfUnits():
         kind, power = libsbml.UnitKind_toString(unit.getKind()), unit.getExponentAsDouble()
@@ -38,4 +49,4 @@ def _is_count(definition: Any) -> bool:
             return False
         scale += power * (math.log10(unit.getMultiplier()) + unit.getScale())
         items += power * math.log10(ITEMS[kind])
-    return min(abs(scale), abs(scale + items)) < 1e-3
+    return min(abs(scale), abs(scale + items)) < SCALE_TOLERANCE
