@@ -40,15 +40,18 @@ CASES: list[tuple[str, dict[str, int], str]] = [
 PEAK = """import resource, kit
 kit.load({!r}, constants={!r}).check({!r})
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"""
+TOLERANCE = 1e-5  # relative, between the two answers; Storm's solvers are iterative
+ROUNDS = 3
 
 
 def ours(path: Path, constants: dict[str, int], formula: str, found: dict[str, Any]) -> None:
+    """Load and check a model, and put the answer and the number of states in `found`."""
     chain = kit.load(path, constants=constants)
     found.update(ours=chain.check(formula).value, states=len(chain.states))
 
 
 def storm(path: Path, constants: dict[str, int], formula: str, found: dict[str, Any]) -> None:
-    """Every reachable state and every state's answer, as the kit gives."""
+    """The same with Storm: every reachable state and every state's answer, as the kit gives."""
     program = stormpy.parse_prism_program(str(path), prism_compatibility=True)
     properties = stormpy.parse_properties(formula, program)
     program, (asked,) = stormpy.instantiate_constants(program, constants, properties)
@@ -58,29 +61,37 @@ def storm(path: Path, constants: dict[str, int], formula: str, found: dict[str, 
     found.update(storm=value, storm_states=model.nr_states)
 
 
+def compare(path: Path, constants: dict[str, int], formula: str) -> tuple[float, int]:
+    """Print one row of the table. Return Storm's time over the kit's, and the number of states."""
+    found: dict[str, Any] = {}
+    jobs = [partial(tool, path, constants, formula, found) for tool in (storm, ours)]
+    storm_seconds, kit_seconds = race(*jobs, rounds=ROUNDS)
+    assert found["states"] == found["storm_states"], found
+    assert math.isclose(found["ours"], found["storm"], rel_tol=TOLERANCE), found
+    ratio = storm_seconds / kit_seconds
+    sizes = ", ".join(f"{value:,}" for value in constants.values())
+    print(
+        f"| {path.stem} ({sizes}) | `{formula}` | {found['states']:,} | {storm_seconds:.3g} "
+        f"| {kit_seconds:.3g} | {ratio:.1f}× |",
+        flush=True,
+    )
+    return ratio, found["states"]
+
+
 if __name__ == "__main__":
     folders = [OURS, *(Path(word) for word in sys.argv[1:] if Path(word).is_dir())]
     words = [word for word in sys.argv[1:] if not Path(word).is_dir()]
     print(machine("numpy", "scipy", "stormpy"))
     print("| Model | Property | States | Storm, s | Kit, s | Ratio |\n|---|---|---|---|---|---|")
-    ratios, largest = [], (0, "")
+    ratios = []
+    scripts = {}  # that measure the peak memory, by the number of states
     for name, constants, formula in CASES:
-        path = next((folder / name for folder in folders if (folder / name).exists()), None)
-        if path and (not words or any(word in name for word in words)):
-            found: dict[str, Any] = {}
-            jobs = (partial(tool, path, constants, formula, found) for tool in (storm, ours))
-            theirs, mine = race(*jobs, rounds=3)
-            assert found["states"] == found["storm_states"], found
-            assert math.isclose(found["ours"], found["storm"], rel_tol=1e-5), found
-            ratios.append(theirs / mine)
-            largest = max(largest, (found["states"], PEAK.format(str(path), constants, formula)))
-            sizes = ", ".join(f"{value:,}" for value in constants.values())
-            print(
-                f"| {path.stem} ({sizes}) | `{formula}` | {found['states']:,} | {theirs:.3g} "
-                f"| {mine:.3g} | {ratios[-1]:.1f}× |",
-                flush=True,
-            )
+        paths = [folder / name for folder in folders if (folder / name).exists()]
+        if paths and (not words or any(word in name for word in words)):
+            ratio, states = compare(paths[0], constants, formula)
+            ratios.append(ratio)
+            scripts[states] = PEAK.format(str(paths[0]), constants, formula)
     print(f"\nGeometric mean: {geometric_mean(ratios):.1f}×")
     if sys.platform == "linux":
-        peak = int(subprocess.check_output([sys.executable, "-c", largest[1]]))
-        print(f"Peak memory of a process that does the largest: {peak / 1024:,.0f} MB")
+        kilobytes = int(subprocess.check_output([sys.executable, "-c", scripts[max(scripts)]]))
+        print(f"Peak memory of a process that does the largest: {kilobytes / 1024:,.0f} MB")
