@@ -193,6 +193,8 @@ def test_limits(text, monkeypatch):
         (module("c:clock; invariant c<2 endinvariant", kind="pta"), "type is `pta`"),
         (module("k:bool;", kind=""), "Start the model with its type"),
         ("dtmc", "no variable"),
+        ("", "The model is empty"),
+        ("\n// only a comment\n", "The model is empty"),
     ],
 )
 def test_mistakes_are_explained(text, message):

@@ -377,7 +377,7 @@ REFUSALS = {
     "no id 'x'. Did you mean 'X'": document(X, reaction("", "X", "x")),
     "no species 'Y'": document(X, reaction("", "Y", "1")),
     "no compartment 'D'": document(concentration("X", 1, compartment="D"), DECAY[1], DECAY[2]),
-    "sets nothing": document(X, BIRTH, rule("q", "1")),
+    "sets nothing.*Choose from 'X', 'C', 'R'": document(X, BIRTH, rule("q", "1")),
     "no function 'f'": document(X, reaction("", "X", "f(1)")),
     "f calls itself": document(X, function("f", "lambda(x, f(x))"), reaction("", "X", "f(1)")),
     "Give f 1 argument": document(X, function("f", "lambda(x, x)"), reaction("", "X", "f()")),

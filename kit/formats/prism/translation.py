@@ -47,6 +47,8 @@ class Translation:
         parameters: Mapping[str, float] | Iterable[str] | None = None,
     ) -> None:
         self._declarations = grammar.declarations(text)
+        if not self._declarations:
+            raise ModelError("The model is empty. Write one, or save or fetch its file again.")
         self.text = plain(text)
         self._discrete = self._is_discrete()
         modules = instances(self._declarations)

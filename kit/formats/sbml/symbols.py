@@ -126,7 +126,8 @@ class SymbolTable:
         id = part.getSymbol() if initial else part.getVariable()
         element = self._elements.get(id)
         if element is None or isinstance(element, libsbml.Reaction):
-            unknown = no_such("species, parameter or compartment", id, self._names.keys() - {id})
+            others = [other for other in self._names if other != id]
+            unknown = no_such("species, parameter or compartment", id, others)
             raise error_in(part, f"this <{part.getElementName()}> sets nothing. {unknown}")
         return self.name(id)
 

@@ -36,8 +36,9 @@ class BuiltModel:
         composition = ParallelComposition(model, symbolic=bool(model.parameters))
         graph = search(composition)
         self.states = PackedStates(composition.packing, graph.states)
-        outgoing = np.bincount(graph.edges.sources, minlength=len(self.states))
-        self.deadlocks = read_only(outgoing == 0)
+        self.deadlocks = read_only(
+            np.bincount(graph.edges.sources, minlength=len(self.states)) == 0
+        )
         matrix, self.parametric = merge(composition, graph, self.deadlocks)
 
         fields = composition.packing.fields

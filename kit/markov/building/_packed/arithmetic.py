@@ -7,7 +7,7 @@ array cannot hold formulas, so it holds their indices in a list where each stand
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, reduce
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from kit.expr import Apply, Node, Number, names, simplify, walk
 from kit.expr.exact import combine, constant
+from kit.expr.grammar import joined
 from kit.markov.building._packed.states import Packing, VariableValues, as_keys, function_of
 
 CANCELLATION = 1e-7  # a difference this small may be only the rounding of its terms
 PAIR = 2**32  # the indices a and b are held together as a · PAIR + b
-SHORT_SUM = 4  # terms; a longer sum is split in halves, which keeps its tree shallow
 
 WeightFunction = Callable[[VariableValues], Any]
 
@@ -138,7 +138,7 @@ class SymbolicArithmetic(FloatArithmetic):
 
         @cache
         def total(*terms: int) -> int:
-            return self.index(_sum([self.formulas[term] for term in terms]))
+            return self.index(simplify(joined("+", [self.formulas[term] for term in terms]), {}))
 
         pairs = sources.astype(np.int64) * PAIR + targets
         order = np.lexsort((weights, pairs))
@@ -149,10 +149,3 @@ class SymbolicArithmetic(FloatArithmetic):
         for i in np.flatnonzero(lengths > 1).tolist():
             sums[i] = total(*weights[starts[i] : starts[i] + lengths[i]].tolist())
         return pairs[starts] // PAIR, pairs[starts] % PAIR, sums
-
-
-def _sum(terms: list[Node]) -> Node:
-    if len(terms) > SHORT_SUM:
-        half = len(terms) // 2
-        terms = [_sum(terms[:half]), _sum(terms[half:])]
-    return reduce(lambda a, b: combine("+", a, b), terms)

@@ -2,8 +2,8 @@
 
 Most assignments set a constant, as `s'=3` does, or add one that the guard keeps within range. For
 those, a branch's target is `(state & keep) + add`. Only the others are evaluated as expressions.
-Weights that are constants are checked once, and not in every state. The retransmission protocol
-(brp) and the queueing benchmarks need both short cuts.
+The queueing benchmarks need that. Likewise, weights that are constants are checked once, and not
+in every state, which the retransmission protocol (brp) needs.
 """
 
 from collections.abc import Sequence

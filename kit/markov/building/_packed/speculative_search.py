@@ -8,7 +8,7 @@ so the constants here affect the time taken and the order of the states, and nev
 
 There are three ways to look ahead, and each has a model that is several times slower without it:
 
-    a stride along one path             the retransmission protocol (brp), the gambler's ruin
+    a stride along one path             the retransmission protocol (brp)
     a step of the slowest variable      NAND multiplexing with many stages
     following a table of commands       a saved chain whose numbering has no pattern
 """
