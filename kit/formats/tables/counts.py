@@ -72,7 +72,7 @@ def _require_counts(successes: pd.Series, runs: pd.Series) -> None:
 def _parameters(
     table: Table, values: pd.DataFrame, successes: pd.Series, runs: pd.Series
 ) -> list[str]:
-    """An apostrophe in front of a title, as the kit writes one, vouches for its column."""
+    """The titles of the parameters. The kit writes an apostrophe before any that is in doubt."""
     titles = [title for title in values if not _is_one_word(table, values[title])]
     columns = {title: values[title].to_numpy() for title in values if not title.startswith("'")}
     left_out, doubts = sort_out(columns, successes.to_numpy(), runs.to_numpy())
