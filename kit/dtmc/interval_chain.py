@@ -86,7 +86,8 @@ class IntervalChain:
         """The matrix within the limits that leans most towards the states with high values."""
         values[-1] = np.inf  # no state can do better than anywhere else
         order = values.argsort(kind="stable")
-        if not np.array_equal(order, self._order):  # along a window, it seldom changes
+        # Along a window the order seldom changes, and keeping the matrix saves most of the time.
+        if not np.array_equal(order, self._order):
             P = self.graph.copy()
             for rows in self.groups:
                 P.data[rows.entries] = rows.best(values[rows.targets])

@@ -120,7 +120,8 @@ class BranchAndBound:
         """Split each box in two. Those that drop the fewest come first.
 
         A probability depends on the ratios of the numbers kept. So a box is split at their
-        geometric mean, in the kind whose range is widest for its size.
+        geometric mean, in the kind whose range is widest for its size. With many copies of each
+        kind, that finishes proofs that plain halving does not.
         """
         most, least = self.data.copies - low + 1, self.data.copies - high + 1
         widest = ((most - least) / np.sqrt(most)).argmax(axis=1, keepdims=True)

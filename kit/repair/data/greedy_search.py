@@ -17,7 +17,8 @@ BATCH_SHARE = 0.25  # of the remaining traces is the most that one gradient is t
 NEGLIGIBLE = 1e-9  # relative to the largest; a smaller gradient is only rounding
 TINY = 1e-12  # keeps a slack of 0 from dividing by 0
 SHRINK = 4  # of a batch to put back, after one that breaks a bound
-# Single traces are tried by model checking, as many at a time as this much work allows.
+# Single traces are tried by model checking, as many at a time as this much work allows. Trying
+# only the one that the gradient favours puts back fewer.
 CANDIDATE_WORK = 2e7
 MOST_CANDIDATES = 10
 RESTARTS = 20
@@ -89,7 +90,11 @@ class GreedySearch:
         return choice.drop if choice and choice.is_repair else None
 
     def _without_deadlocks(self, drop: Vector) -> Evaluation | None:
-        """Drop also the traces that would end in a deadlock, unless they are protected."""
+        """Drop also the traces that would end in a deadlock, unless they are protected.
+
+        Where many states are rare, nearly every batch leaves a deadlock, so merely refusing such
+        choices would find no repair.
+        """
         data = self.data
         while (deadlocks := data.deadlocks(drop)).any():
             more = np.where(deadlocks[data.kinds.ends], data.droppable, drop)

@@ -30,7 +30,7 @@ RELATIVE_GAIN = 1e-8  # but the sum of squares is reported, so it is refined to 
 QUICK_FALL = 0.97  # past the work allowed, it goes on only while each step shrinks it like this
 
 FIRST_TRIES, LATER_TRIES = 40, 6  # Newton steps from the start, and from near a feasible point
-OVERSHOOT = 1.01  # aiming past a lone bound saves creeping up on it, and a sixth of the time
+OVERSHOOT = 1.01  # aiming past a lone bound saves creeping up on it, which is slow on many traces
 TRUSTED = 0.8  # of all that the tangents promise is the most that one Newton step asks for
 HOPELESS = 1e-3  # tangents that promise less than this share of the shortfall lead nowhere
 
@@ -97,18 +97,11 @@ def _restore_feasibility(data: TraceCounts, d: Vector, tries: int) -> FeasiblePo
     """Newton's method, to the nearest fractions that meet the bounds."""
     margin = margins(data)
     overshoot = OVERSHOOT if len(margin) == 1 else 1
-    previous = d
-    previous_violation = np.inf
     for _ in range(tries):
         slack, gradients = data.gradients(data.droppable * d)
         shortfall = margin + abs(margin) / 2 - slack  # it aims a little further than it must get
         if (slack >= margin).all():
             return FeasiblePoint(d, shortfall, gradients)
-        violation = shortfall.clip(0).sum()
-        if violation >= previous_violation:  # the tangents were trusted too far, so backtrack
-            d = (d + previous) / 2
-            continue
-        previous, previous_violation = d, violation
         promised = (gradients * (np.where(gradients > 0, MOST, 0) - d)) @ data.droppable
         if (promised < HOPELESS * shortfall).any():
             return None

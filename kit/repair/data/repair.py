@@ -185,6 +185,7 @@ def _optimise(
             at_least = max(drop.sum(), 1)
 
     relaxed = relax(data, np.zeros(len(data.copies)), power=2, work=WORK / 2)
+    # With no weights in sight, bound the whole box. That can prove infeasibility at any size.
     if relaxed is None and BranchAndBound(data).fewest(None, work=0).proved:
         return SearchResult(None, proved=True), []
     found = _search(data, relaxed, at_least)
@@ -199,6 +200,7 @@ def _search(data: TraceCounts, relaxed: Vector | None, at_least: float) -> Searc
     """Round the relaxed solution, and then try to prove that no fewer would do, or to do better."""
     search = GreedySearch(data)
     if relaxed is not None:
+        # Rounding the least Σ dᵢ drops fewer traces than rounding the least Σ dᵢ².
         nearly_whole = relax(data, relaxed, power=1, work=WORK)
         search.start_from(
             data.droppable * (relaxed if nearly_whole is None else nearly_whole), WORK

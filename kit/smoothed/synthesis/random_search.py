@@ -16,7 +16,9 @@ ROUNDS = 30
 SHRINK = 0.8  # so that the last round's radius is about a thousandth of the first's
 POINTS_PER_ROUND = 256
 OVERSAMPLING = 4  # half or more of the points drawn cost more than the best, and are thrown away
-RESET_RATE = 0.1  # how often a parameter is put back to its start, where an absolute cost is least
+# How often a parameter is put back to its start. Without that, an absolute cost leaves tiny changes
+# in parameters that should not move at all.
+RESET_RATE = 0.1
 
 
 class RandomSearch:
