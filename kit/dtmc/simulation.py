@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kit import arguments, progress
+from kit import arguments
 from kit.errors import LimitError
 from kit.expr import Kind, require
 from kit.markov import DiscreteSpace, parse
 from kit.markov.pctl.checking import answers
-from kit.markov.spaces import MAX_STEPS
+from kit.markov.solvers.bounded_recursion import MAX_STEPS, Phase, backward_induction
 from kit.markov.states import ByState
 
 MAX_VISITS = 100_000_000
@@ -83,13 +83,10 @@ def _traces(
 
 def distribution(space: DiscreteSpace, steps: Any, start: Mapping[Any, float] | None) -> ByState:
     steps = _read_steps(steps)
-    x = space.starting(start)
-    forwards = space.matrix.T
-    for _ in progress.steps(range(steps), forwards.nnz):
-        earlier = x
-        x = forwards @ x
-        if (x == earlier).all():
-            break
+    forwards = space.matrix.T  # with the transpose, the backward recursion runs forwards
+    x = backward_induction(
+        forwards.dot, space.starting(start), Phase(steps), transitions=forwards.nnz
+    )
     caption = "After 1 step" if steps == 1 else f"After {steps:,} steps"
     return ByState(space.states, x, caption, "Probability")
 

@@ -49,7 +49,7 @@ def maximise_dual(problem: DualProblem, multipliers: Vector) -> Vector:
             break
         earlier = multipliers
         direction = _newton_direction(problem.hessian(earlier), slacks, earlier, wrong)
-        multipliers = _line_search(problem.slacks, earlier, direction, -direction @ slacks)
+        multipliers = _line_search(problem.slacks, earlier, direction, -float(direction @ slacks))
         if np.allclose(multipliers, earlier, rtol=PRECISION, atol=0):
             break
     return multipliers

@@ -36,7 +36,11 @@ class Outcome:
     @classmethod
     def of(cls, before: Answer, after: Answer | None = None, limit: float | None = None) -> Self:
         return cls(
-            before.need.bound, before.value, before.holds, after.value if after else None, limit
+            before.requirement.bound,
+            before.value,
+            before.holds,
+            after.value if after else None,
+            limit,
         )
 
     @property

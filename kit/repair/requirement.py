@@ -67,7 +67,7 @@ class Requirement:
         return cls(bound, threshold_query(space, bound.query).about, space)
 
     @property
-    def journey(self) -> UntilQuery:
+    def until(self) -> UntilQuery:
         """The path formula, for a bound on `P`."""
         assert isinstance(self.about, UntilQuery)
         return self.about
@@ -114,7 +114,7 @@ class Requirement:
     def check_learned(self, chain: MarkovChain, confidence: float) -> LearnedResult:
         """The check on a chain that comes from traces, with its confidence interval."""
         assert chain.sample is not None
-        until = self.journey if self.is_plain else None
+        until = self.until if self.is_plain else None
         return LearnedResult(chain.space, self.bound, chain.sample, confidence, until)
 
     def chance(self, P: Matrix) -> float:
@@ -123,7 +123,7 @@ class Requirement:
 
     def slopes(self, P: Matrix, sources: NDArray, targets: NDArray) -> tuple[float, NDArray]:
         """The probability, and its derivative in each of the given transitions' probabilities."""
-        solution = Solution(of_journey(self.journey, P), P.data, (sources, targets))
+        solution = Solution(of_journey(self.until, P), P.data, (sources, targets))
         probability = float(solution.x[self.space.initial])
         if np.isnan(probability):  # the quick solver gave up, so ask the model checker
             probability = self.chance(P)
@@ -134,7 +134,7 @@ class Requirement:
 class Answer:
     """The model checker's verdict on a requirement, in one chain."""
 
-    need: Requirement
+    requirement: Requirement
     question: ThresholdQuery
 
     @cached_property
@@ -142,7 +142,7 @@ class Answer:
         """For each initial state. None is too close to call."""
         space = self.question.space
         wanted = np.bincount(space.initials, minlength=len(space.states)) > 0
-        found = self.question.verdicts(self.need.bound, wanted)
+        found = self.question.verdicts(self.requirement.bound, wanted)
         return found[np.flatnonzero(wanted).searchsorted(space.initials)]
 
     @property
@@ -156,7 +156,7 @@ class Answer:
     @property
     def value(self) -> float:
         """From the initial state that does worst."""
-        return float(self.values.min() if self.need.direction > 0 else self.values.max())
+        return float(self.values.min() if self.requirement.direction > 0 else self.values.max())
 
 
 def _conjuncts(formula: Node) -> Iterator[Node]:

@@ -200,9 +200,8 @@ def _titles(chain: Chain, states: Mapping[int, Any]) -> dict[int, list[str]]:
         names = {i: ", ".join(p for p in pieces[i] if p not in common) for i in names}
     titles = {}
     for i, name in names.items():
-        titles[i] = textwrap.wrap(name, TITLE_WIDTH, max_lines=TITLE_LINES, placeholder=" …") or [
-            ""
-        ]
+        lines = textwrap.wrap(name, TITLE_WIDTH, max_lines=TITLE_LINES, placeholder=" …")
+        titles[i] = lines or [""]
         if chain.frame.labels["init"][i]:  # on its own line, unless there is room beside
             titles[i] = [*titles[i], "(start)"] if len(name) > 2 else [f"{name} (start)"]
     return titles

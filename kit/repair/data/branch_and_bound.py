@@ -134,7 +134,7 @@ class BranchAndBound:
 
     def bound(self, requirement: Requirement, low: Rows, high: Rows) -> Vector:
         """For each box, a probability that no choice within it can better."""
-        until = requirement.journey
+        until = requirement.until
         sign = requirement.direction
         least = self.uses @ (self.data.copies - high).T
         most = self.uses @ (self.data.copies - low).T

@@ -10,7 +10,7 @@ whichever of them are kept. A bound on that ratio is linear in the numbers dropp
 is met by dropping the worst traces first, and several make a small integer linear programme.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from kit.expr import intended
-from kit.markov.pctl.until import step_back
+from kit.markov.solvers.bounded_recursion import backward_induction
 from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.data.counts import SearchResult, TraceCounts, undecided_states
 from kit.repair.data.projection import project
@@ -91,7 +91,7 @@ def _conserves_flow(data: TraceCounts, effects: NDArray[np.int_]) -> bool:
 
 def _effects(data: TraceCounts, requirement: Requirement) -> NDArray[np.int_] | None:
     """What taking each transition does to the path formula, if that is the same at every step."""
-    until = requirement.journey
+    until = requirement.until
     if until.endless:
         undecided = undecided_states(requirement)
         verdicts = np.where(undecided, UNDECIDED, until.at_the_end())
@@ -113,7 +113,7 @@ def _effects(data: TraceCounts, requirement: Requirement) -> NDArray[np.int_] | 
 
 def _verdicts_by_step(requirement: Requirement) -> list[NDArray[np.int8]]:
     """After each step of a window: whether all paths from a state fail, all succeed, or neither."""
-    until, P = requirement.journey, requirement.space.matrix
+    until, P = requirement.until, requirement.space.matrix
     history = []
 
     def step(later: NDArray[np.int8]) -> NDArray[np.int8]:
@@ -122,9 +122,9 @@ def _verdicts_by_step(requirement: Requirement) -> list[NDArray[np.int8]]:
         return np.where(may_succeed & may_fail, UNDECIDED, may_succeed).astype(np.int8)
 
     verdicts = until.at_the_end().astype(np.int8)
-    for part in replace(until, wait=0), replace(until, length=0):
-        steps = len(history) + int(part.wait + part.length)
-        verdicts = step_back(part, step, verdicts)
+    for phase in until.phases:
+        steps = len(history) + phase.steps
+        verdicts = backward_induction(step, verdicts, phase)
         history += [verdicts] * (steps - len(history))  # it stops once nothing changes
     return history[::-1]
 

@@ -105,7 +105,7 @@ class TraceCounts:
         self.undecided = np.any([undecided_states(it) for it in self.requirements], axis=0)
         self.check_work = CHECK_WORK
         for it in self.requirements:
-            products = it.steps + (SOLVE_PRODUCTS if it.journey.endless else WINDOW_PRODUCTS)
+            products = it.steps + (SOLVE_PRODUCTS if it.until.endless else WINDOW_PRODUCTS)
             self.check_work += self.uses.nnz + products * (PRODUCT_WORK + space.matrix.nnz)
         self.work = 0.0
 
@@ -227,7 +227,7 @@ def deciding_states(until: UntilQuery) -> States:
 
 def undecided_states(requirement: Requirement) -> States:
     """The states that a path may have to step out of while the formula is still undecided."""
-    until, P = requirement.journey, requirement.space.matrix
+    until, P = requirement.until, requirement.space.matrix
     deciding = deciding_states(until) | ~until.before if until.wait else deciding_states(until)
     stepping = stepping_states(until)
     undecided = stepping & can_reach(P, stepping, deciding) & (P.diagonal() < 1)

@@ -19,13 +19,13 @@ def erased_outcomes(data: TraceCounts, chain: MarkovChain) -> dict[str, NDArray[
     gone = reached(data.chain.space.matrix, here) & ~reached(chain.space.matrix, here)
     outcomes = {}
     for requirement in data.requirements:
-        final = data.sample.final_states(requirement.journey, start)
-        states = np.flatnonzero(gone & (final | ~requirement.journey.through)).tolist()
+        final = data.sample.final_states(requirement.until, start)
+        states = np.flatnonzero(gone & (final | ~requirement.until.through)).tolist()
         for state in states:
             outcomes[repr(chain.states[state])] = data.uses @ (data.targets == state) > 0
-        never, always = chain.space.certainties(requirement.journey)
+        never, always = chain.space.certainties(requirement.until)
         if (always if requirement.direction > 0 else never)[start] and not states:
-            successes, failures = data.sample.successes_and_failures(requirement.journey, start)
+            successes, failures = data.sample.successes_and_failures(requirement.until, start)
             verb, kinds = (
                 ("breaking", failures) if requirement.direction > 0 else ("satisfying", successes)
             )

@@ -137,7 +137,7 @@ def all_offenders(data: TraceCounts) -> Vector:
     for requirement in data.requirements:
         if not requirement.on(data.chain.space).holds:
             undecided = undecided_states(requirement)
-            unwanted = requirement.journey.at_the_end() == (requirement.direction < 0)
+            unwanted = requirement.until.at_the_end() == (requirement.direction < 0)
             offending |= undecided[data.sources] & (unwanted & ~undecided)[data.targets]
     return np.where(data.uses @ offending > 0, data.droppable, 0)
 

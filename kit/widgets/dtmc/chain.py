@@ -11,6 +11,7 @@ from kit.dtmc import MarkovChain
 from kit.dtmc.counterexample import format_path
 from kit.errors import ArgumentError
 from kit.markov.chain import Chain, State
+from kit.markov.solvers.bounded_recursion import Phase, backward_induction
 from kit.markov.states import ByState
 from kit.plots.svg import Picture
 from kit.widgets.panel import Panel
@@ -136,9 +137,7 @@ class ChainExplorer(ChainPanel):
         (onward,) = self.chain.starting_in(self.trace[-1]).simulate(steps, rng=self._rng)
         self.trace += onward[1:]
         np.add.at(self._visits, [self.chain.number(state) for state in onward[1:]], 1)
-        forwards = self.chain.space.matrix.T
-        for _ in range(steps):
-            self._now = forwards @ self._now
+        self._now = backward_induction(self.chain.space.matrix.T.dot, self._now, Phase(steps))
         self.refresh()
 
     def draw(self) -> tuple[Picture, str]:

@@ -129,7 +129,7 @@ class DataRepairExplorer(Panel):
         if learned.space.matrix.nnz > MOST_ARROWS:
             self.view.layout.display = "none"
             return changes_table(learned, chain)._repr_html_() if self._drop.any() else ""
-        deciding = [deciding_states(it.journey) for it in self._data.requirements]
+        deciding = [deciding_states(it.until) for it in self._data.requirements]
         marks = np.flatnonzero(np.any(deciding, axis=0))
         drawn = learned if self.view.value == "all" else chain
         return plots.chain_diagram(drawn, marked=[chain.states[s] for s in marks.tolist()]).svg
