@@ -4,45 +4,52 @@ import re
 
 import numpy as np
 import pytest
-from helpers.notebooks import sources
+from helpers.notebooks import require_figures, sources
 
 from kit import catalog, smoothed, statistical
 from kit.catalog.configurations import CONFIGURATIONS
 from kit.exercises import lesson13
 
-PROSE, RELAY = "".join(sources("13", "markdown")), catalog.configuration("l")
+PROSE = "".join(sources("13", "markdown"))
+RELAY = catalog.configuration("l")
+GIVEN = [
+    *("0.99", "0.85", "0.4"),  # guesses to choose among
+    *("0.9", "0.01", "0.001", "0.95", "0.5"),  # bounds, errors, a level and a probability
+    *("1.96", "0.003", "0.024", "0.012", "0.25"),  # the normal quantile, and the exercises' data
+]
 
 
-def test_doubling_k1_hardly_helps():
+def doubling_k1_hardly_helps():
     usual, doubled = (
         statistical.estimate(RELAY.model, RELAY.formula, runs=50_000, parameters={"k1": k1}, rng=1)
         for k1 in (1, 2)
     )
-    assert "has a probability of 0.67." in PROSE
+    yield "0.67"
     assert usual.probability == pytest.approx(0.67, abs=0.01)
     assert lesson13.doubled.answer == f"about {doubled.probability:.1f}"
+    yield lesson13.doubled.answer
 
 
-def test_the_cost_of_a_grid():
+def the_cost_of_a_grid():
     runs = statistical.runs_needed(0.01)
-    assert f"the {runs:,} runs of lesson 10, would take {runs / 1000:.0f} billion" in PROSE
+    yield f"{runs:,} runs, {runs / 1000:.0f} billion"
     grid = RELAY.sample(points=4_096, runs=1, design="grid")
     assert lesson13.values.answer == str(len(np.unique(grid.points[:, 1])))
 
 
-def test_the_tables_worked_by_hand():
+def the_tables_worked_by_hand():
     rooks = re.findall(r"\| (\d) and (\d) \| \(([\d.]+), ([\d.]+)\)", PROSE)
     slices, places = np.hsplit(np.array(rooks, dtype=float), 2)
     assert np.array_equal((slices + 0.5) / 4, places)
     assert np.sort(slices, axis=0).T.tolist() == [[0, 1, 2, 3]] * 2
+    yield from map(" ".join, rooks)
     rows = re.findall(r"\| ([\d.]+) \| ([\d.]+) \| ([\d.]+) to ([\d.]+) \|", PROSE)
-    found = lesson13._judge()(*np.array(rows, dtype=float).T)
-    assert (
-        "= {rmse:.2f}$. The coverage is {coverage:.2f}, and the mean width is {width:.2f}".format(
-            **found
-        )
-        in PROSE
-    )
+    truth, mean, lower, upper = np.array(rows, dtype=float).T
+    for cells, gap in zip(rows, mean - truth, strict=True):
+        yield f"{' '.join(cells)} {gap:.2g}"
+    yield " ".join(f"{gap**2:.2g}" for gap in mean - truth)
+    found = lesson13._judge()(truth, mean, lower, upper)
+    yield "{rmse:.2f} {coverage:.2f} {width:.2f}".format(**found)
 
 
 @pytest.mark.parametrize(("shift", "fewer"), [(0, 0), (0.5, 0), (1, 0), (0, 1)])
@@ -60,9 +67,11 @@ def test_the_runs_of_a_reference_need_no_rounding(runs):
     assert lesson13.ruler.check(runs).status == "passed"
 
 
-def test_amdahls_gains():
+def amdahls_gains_and_the_forecast():
     exec(lesson13.amdahl.code, solved := {})
-    assert all(f"{gain:.2f}" in lesson13.amdahl.why for gain in solved["gains"].values())
+    yield "{cluster:.2f} {gpu:.2f}".format(**solved["gains"])
+    yield f"{10 / 100} + 90 seconds"
+    yield f"{np.log10(0.024 / 0.012):.1f}"
 
 
 def test_the_table_of_configurations():
@@ -88,8 +97,6 @@ def test_many_points_beat_many_runs_and_one_rate_hardly_matters():
         for points, runs in [(40, 1_000), (2_000, 20)]
     )
     truth = RELAY.truth()
-    noise = np.sqrt(np.mean(truth.probability * (1 - truth.probability)) / 20)
-    assert f"know each only to about {noise:.1f}." in PROSE
     assert smoothed.score(many, truth).rmse < 0.7 * smoothed.score(few, truth).rmse
     fewer = smoothed.fit(RELAY.sample(points=500, rng=2), rng=2)
     gain = smoothed.score(fewer, truth).rmse / smoothed.score(many, truth).rmse
@@ -99,7 +106,7 @@ def test_many_points_beat_many_runs_and_one_rate_hardly_matters():
     assert np.std(many.predict(reversed_k4).mean - many.predict(truth.points).mean) < 0.03
 
 
-def test_a_reckless_learner_has_a_good_acc():
+def a_reckless_learner_has_a_good_acc():
     rng, p = np.random.default_rng(0), RELAY.truth().probability.repeat(10)
     low, high = np.transpose(
         [statistical.Estimate(k, 1000).interval for k in rng.binomial(1000, p)]
@@ -107,4 +114,22 @@ def test_a_reckless_learner_has_a_good_acc():
     claims = p + rng.normal(0, 0.01, len(p))
     acc = np.mean((low <= claims) & (claims <= high))
     assert float(lesson13.flatter.answer.removeprefix("about ")) == pytest.approx(acc, abs=0.025)
-    assert f"up to {(high - low).max():.2f} wide" in PROSE
+    yield f"{(high - low).max():.2f} wide"
+    yield f"1,000 runs, {(high - low).max() / 2:.2f} each way"
+
+
+def the_noise_of_twenty_runs():
+    p = RELAY.truth().probability
+    yield f"20 runs at 2,000 points, {np.sqrt(np.mean(p * (1 - p)) / 20):.1f}"
+
+
+def test_every_figure():
+    sections = (
+        doubling_k1_hardly_helps,
+        the_cost_of_a_grid,
+        the_tables_worked_by_hand,
+        the_noise_of_twenty_runs,
+        a_reckless_learner_has_a_good_acc,
+        amdahls_gains_and_the_forecast,
+    )
+    require_figures("13", [figure for section in sections for figure in section()], given=GIVEN)

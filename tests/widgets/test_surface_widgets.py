@@ -180,6 +180,18 @@ def test_the_comparison_marks_misses_and_outlives_a_refusal(data, monkeypatch):
         assert misses == np.sum((wrong[1] < guess.lower) | (guess.upper < wrong[1])) > 0
 
 
+def test_all_five_learners_are_compared_in_two_rows(data):
+    comparison = widgets.LearnerComparison(data, exact=EXACT, rng=1)
+    assert set(comparison.surfaces) == {"ep", "svgp", "bnn", "svi-gp", "svi-bnn"}
+    headings = find(comparison.canvas.svg, "text[@font-weight='600']")
+    places = {(heading.get("x"), heading.get("y")) for heading in headings}
+    assert len(places) == 5
+    assert [len(set(coordinates)) for coordinates in zip(*places, strict=True)] == [3, 2]
+    for method, surface in comparison.surfaces.items():
+        assert f"<td>{method}</td>" in comparison.detail.svg
+        assert abs(surface.predict(K).mean - EXACT[1]).max() < 0.1  # two standard errors of a point
+
+
 def test_a_comparison_of_two_parameters_has_a_slider():
     x = np.random.default_rng(1).random((40, 2))
     plane = Dataset(["a", "b"], x, np.round(20 * x[:, 1]), 20)

@@ -15,17 +15,30 @@ from kit.plots.charts.smoothed.learners import TITLES
 from kit.plots.charts.smoothed.slices import Slice, require_dataset
 from kit.plots.svg import Picture, tag
 from kit.smoothed import Dataset, Prediction, Reference, Surface
-from kit.smoothed.surface import learner
+from kit.smoothed.surface import METHODS, learner
 from kit.widgets.panel import Panel
 from kit.widgets.smoothed.surface import SlicePanel
 
 FRAME = 0.15  # seconds between redrawings while a learner trains
+ROUNDING = 1e-9  # a point of the truth may lie outside a range by this share of it
 
 
 class LearnerComparison(SlicePanel):
-    """Fit the same data by each of `methods`, and mark each against `exact` if that is known.
+    """Fit the same data by several learners, and show their curves, errors and times together.
 
-    `exact` is (points, probabilities), or a configuration's `truth()`. The fits are in `surfaces`.
+    The fits are in `surfaces` and their times in `seconds`, each by method. A learner that refuses
+    so many points is left out, with its reason.
+
+    Args:
+        data: the counts, as from `smoothed.sample`.
+        exact: the truth to mark each fit against, if it is known: a pair (points, probabilities),
+            or a configuration's `truth()`.
+        methods: the learners, as named to `smoothed.fit`. By default, all five.
+        rng: a seed or Generator for the fits.
+
+    >>> data = Dataset(["k"], [1, 2, 3], successes=[200, 500, 800], runs=1000)
+    >>> list(LearnerComparison(data, methods=["ep", "svgp"], rng=1).surfaces)
+    ['ep', 'svgp']
     """
 
     def __init__(
@@ -33,15 +46,19 @@ class LearnerComparison(SlicePanel):
         data: Dataset,
         *,
         exact: Any = None,
-        methods: Sequence[str] = ("ep", "svgp", "bnn"),
+        methods: Sequence[str] = ("ep", "svgp", "bnn", "svi-gp", "svi-bnn"),
         rng: arguments.Seed = None,
     ) -> None:
         require_dataset(data)
-        self.data, self._truth = data, _within(data, exact)
-        self.surfaces, self.seconds, self._refusals = dict[str, Surface](), dict[str, float](), []
-        generator, methods = arguments.generator(rng), arguments.names(methods, "methods")
-        for method in methods:
-            learner(method)  # so that loading a library does not count against the first to use it
+        self.data = data
+        self.surfaces: dict[str, Surface] = {}
+        self.seconds: dict[str, float] = {}
+        self._truth = _within(data, exact)
+        self._refusals: list[str] = []
+        generator = arguments.generator(rng)
+        methods = arguments.names(methods, "methods")
+        for method in methods:  # so that loading a library does not count against its first user
+            learner(arguments.choice(method, "method", METHODS))
         for method in methods:
             start = time.perf_counter()
             try:
@@ -59,21 +76,26 @@ class LearnerComparison(SlicePanel):
         self.detail.svg = table
 
     def draw(self) -> tuple[Picture, str]:
-        line, fits = Slice(self.data, 1, self.axes, self.at), list(self.surfaces.values())
+        line = Slice(self.data, 1, self.axes, self.at)
+        fits = list(self.surfaces.values())
+        level = float(self.level.value)
+        guesses = [surface.predict(line.grid(POINTS), level=level) for surface in fits]
         picture = learners.side_by_side(
-            fits, line, self._truth, level=float(self.level.value), dots=self.dots.value
+            fits, line, self._truth, level=level, dots=self.dots.value, guesses=guesses
         )
-        guesses = [surface.predict(line.grid(POINTS)).mean for surface in fits]
-        words = f"The fits differ by at most {np.ptp(guesses, axis=0).max():.2g} along {line}."
+        difference = np.ptp([guess.mean for guess in guesses], axis=0).max()
+        words = f"The fits differ by at most {difference:.2g} along {line}."
         if self._truth and line.held:
             words += " The errors below them come from all over the ranges."
         return picture, "\n".join([words, *self._refusals])
 
     def _table(self) -> str:
-        marks = ["Error (RMSE)", "Width of 95% intervals", "Truth inside them"] * bool(self._truth)
-        rows = [tag("tr", *(tag("th", words) for words in ["Learner", "Seconds", *marks]))]
+        titles = ["Learner", "Method", "Seconds"]
+        if self._truth:
+            titles += ["Error (RMSE)", "Width of 95% intervals", "Truth inside them"]
+        rows = [tag("tr", *(tag("th", words) for words in titles))]
         for method, surface in self.surfaces.items():
-            cells = [TITLES[method], f"{self.seconds[method]:.2f}"]
+            cells = [TITLES[method], method, f"{self.seconds[method]:.2f}"]
             if self._truth:
                 score = smoothed.score(surface, self._truth)
                 cells += [f"{score.rmse:#.2g}", f"{score.width:#.2g}", f"{score.coverage:.1%}"]
@@ -95,8 +117,22 @@ class Training:
 class TrainingViewer(Panel):
     """Train a learner, and go back through its steps to see the fit improve with the objective.
 
-    `method` may also be "plain", the paper's recipe, which stops after `epochs` passes. The fit is
-    drawn `along` one parameter, with any others held `at` given values.
+    Each learner that has been trained has its record in `trainings`, by method.
+
+    Args:
+        data: the counts, as from `smoothed.sample`.
+        method: the learner to begin with, as named to `smoothed.fit`, or "plain" for
+            `smoothed.plain_recipe`. A menu offers the others.
+        exact: the truth, if it is known: a pair (points, probabilities), or a configuration's
+            `truth()`.
+        epochs: the passes over the data that "plain" makes. The others take their usual course.
+        along: the parameter along which the fit is drawn; by default, the first that varies.
+        at: the values at which to hold the other parameters; by default, the middle of each range.
+        rng: a seed or Generator for the fits.
+
+    >>> data = Dataset(["k"], [1, 2, 3], successes=[200, 500, 800], runs=1000)
+    >>> len(TrainingViewer(data, method="plain", epochs=4, rng=1).trainings["plain"].objectives)
+    4
     """
 
     def __init__(
@@ -112,24 +148,36 @@ class TrainingViewer(Panel):
     ) -> None:
         require_dataset(data)
         arguments.choice(method, "method", TITLES)
-        self.data, self._truth, self._line = data, _within(data, exact), Slice(data, 1, along, at)
-        self._epochs, self._rng = arguments.count(epochs, "epochs"), arguments.generator(rng)
-        self.trainings = dict[str, Training]()
-        self.method = self.menu("Learner", {v: k for k, v in TITLES.items()}, method, self._switch)
+        self.data = data
+        self.trainings: dict[str, Training] = {}
+        self._truth = _within(data, exact)
+        self._line = Slice(data, 1, along, at)
+        self._epochs = arguments.count(epochs, "epochs")
+        self._rng = arguments.generator(rng)
+        choices = {title: name for name, title in TITLES.items()}
+        self.method = self.menu("Learner", choices, method, self._switch)
         self.step = self.slider("Step", 0, 0, 1, whole=True)
         self._train(lambda *_: None)
         self._choose(method, self.trainings[method])
         super().__init__([self.method, self.step, self.button("Train again", self.train)])
 
     def train(self) -> None:
-        """Train the chosen learner from the start. The picture follows it as it goes."""
+        """Train the chosen learner from the start. The picture follows it as it goes.
+
+        >>> viewer = TrainingViewer(Dataset(["k"], [1, 2, 3], [200, 500, 800], runs=1000), rng=1)
+        >>> viewer.train()
+        >>> viewer.trainings["svgp"].surface.predict([2]).mean.round(2).tolist()
+        [0.5]
+        """
         with self.job("Training …"):
             self._train(self._show)
         self._switch()
 
     def _train(self, show: Callable[[str, Training], None]) -> None:
-        method, record, drawn = self.method.value, Training(), -np.inf
-        learner(method)
+        method = self.method.value
+        record = Training()
+        learner(method)  # loading its library is not training
+        drawn = -np.inf
         start = time.perf_counter()
 
         def watch(step: int, objective: float, surface: Surface) -> None:
@@ -153,8 +201,9 @@ class TrainingViewer(Panel):
         self.trainings[method] = record
 
     def draw(self) -> tuple[Picture, str]:
-        (method, record), step = self._shown, int(self.step.value)
-        name, objective = "log evidence" if method == "ep" else "ELBO", record.objectives[step]
+        method, record = self._shown
+        step = int(self.step.value)
+        name = "log evidence" if method == "ep" else "ELBO"
         picture = learners.training(
             record.objectives,
             record.guesses,
@@ -165,12 +214,12 @@ class TrainingViewer(Panel):
             objective=name,
         )
         words = f"{TITLES[method]}, step {step}, after {record.seconds[step]:.2f} s: "
-        words += f"the {name} is {objective:,.1f}".replace("-", "−")
+        words += f"the {name} is {record.objectives[step]:,.1f}".replace("-", "−")
         if self._truth:
             words += f", and the error against the truth (RMSE) is {record.errors[step]:#.2g}"
-        return picture, f"{words}." + f"\nThe curve runs along {self._line}." * bool(
-            self._line.held
-        )
+        if self._line.held:
+            words += f".\nThe curve runs along {self._line}"
+        return picture, f"{words}."
 
     def _switch(self) -> None:
         if (method := self.method.value) in self.trainings:
@@ -194,7 +243,7 @@ def _within(data: Dataset, exact: Any) -> Reference | None:
     if (truth := known(exact, data.names)) is None:
         return None
     low, high = np.transpose(list(data.ranges.values()))
-    slack = 1e-9 * (high - low)
+    slack = ROUNDING * (high - low)
     inside = ((low - slack <= truth.points) & (truth.points <= high + slack)).all(axis=1)
     if not inside.any():
         raise ArgumentError("No point of exact lies in the sampled ranges. Check its columns.")

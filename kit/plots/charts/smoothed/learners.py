@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kit.plots.charts.chart import LEFT, RIGHT, Chart, figure
+from kit.plots.charts.chart import LEFT, OVERHANG, RIGHT, Chart, figure
 from kit.plots.charts.scale import Scale
 from kit.plots.charts.smoothed.bands import POINTS, ceiling, layers
 from kit.plots.charts.smoothed.slices import Slice
@@ -14,12 +14,19 @@ from kit.smoothed import Dataset, Prediction, Reference, Surface
 TITLES = {
     "ep": "Full GP, by EP",
     "svgp": "Sparse variational GP",
-    "bnn": "Bayesian neural network",
+    "bnn": "Linearised network",
     "svi-gp": "SVI-GP, in GPyTorch",
     "svi-bnn": "SVI-BNN, in Pyro",
     "plain": "The paper's recipe",
 }
-GAP, MOST_WHISKERS = 30, 60
+COLUMNS = 3  # more fits than this go on to another row
+MOST_WHISKERS = 60  # more intervals than this would run together
+
+# The layout, in pixels.
+GAP = 30  # between columns
+HEADING, FIT, BETWEEN, ERRORS, AXIS = 32, 190, 22, 140, 50  # down a row
+SHORTER = 0.7  # the charts' share of those heights when there are several rows
+OBJECTIVE_WIDTH = 200
 
 
 def side_by_side(
@@ -29,42 +36,63 @@ def side_by_side(
     *,
     level: float = 0.95,
     dots: bool = False,
+    guesses: Sequence[Prediction] | None = None,
 ) -> Picture:
-    """Each fit along `line`. Below, its errors at points of the truth, wherever those lie."""
+    """Each fit along `line`. Below it, its errors at points of the truth, wherever those lie.
+
+    A caller that has the `guesses` at `line.grid(POINTS)` may give them, to save time.
+    """
     data = surfaces[0].data if dots else None
-    guesses = [surface.predict(line.grid(POINTS), level=level) for surface in surfaces]
+    guesses = guesses or [surface.predict(line.grid(POINTS), level=level) for surface in surfaces]
     on_line = line.through(truth)
-    up, pitch = Scale(0, ceiling(guesses, on_line, data)), (RIGHT - LEFT + GAP) / len(surfaces)
+    up = Scale(0, ceiling(guesses, on_line, data))
+    pitch = (RIGHT - LEFT + GAP) / min(len(surfaces), COLUMNS)
+    shrink = SHORTER if len(surfaces) > COLUMNS else 1
+    row_height = HEADING + shrink * FIT + AXIS
+    if truth:
+        row_height += BETWEEN + shrink * ERRORS
+
     charts = []
     for k, (surface, guess) in enumerate(zip(surfaces, guesses, strict=True)):
-        box = {"left": LEFT + k * pitch, "top": 32, "width": pitch - GAP, "height": 190}
-        charts.append(chart := Chart(line.scales[0], up, **box))
-        chart.frame(None if truth else line.axes[0], None if k else "probability")
+        row, column = divmod(k, COLUMNS)
+        place = {"left": LEFT + column * pitch, "top": HEADING + row * row_height}
+        chart = Chart(line.scales[0], up, **place, width=pitch - GAP, height=shrink * FIT)
+        chart.frame(None if truth else line.axes[0], "probability" if column == 0 else None)
         chart.heading(TITLES[surface.method])
         layers(chart, guess, on_line, data)
+        charts.append(chart)
     if truth:
-        charts += _errors(surfaces, charts, line.axes[0], truth, level)
+        charts += _errors(surfaces, charts, line.axes[0], truth, level, shrink * ERRORS)
     return figure(charts, f"{', '.join(surface.method for surface in surfaces)} against {line}")
 
 
 def _errors(
-    surfaces: Sequence[Surface], above: Sequence[Chart], name: str, truth: Reference, level: float
+    surfaces: Sequence[Surface],
+    above: Sequence[Chart],
+    name: str,
+    truth: Reference,
+    level: float,
+    height: float,
 ) -> list[Chart]:
+    """Under each chart `above`, its surface's intervals less the truth, all on one scale."""
     count = len(truth.points)
     some = np.linspace(0, count - 1, min(count, MOST_WHISKERS)).round().astype(int)
     points, p = truth.points[some], truth.probability[some]
+    x = points[:, surfaces[0].data.names.index(name)]
     guesses = [surface.predict(points, level=level) for surface in surfaces]
     errors = np.array([[guess.mean - p, guess.lower - p, guess.upper - p] for guess in guesses])
-    x, reach = points[:, surfaces[0].data.names.index(name)], 1.05 * abs(errors).max() or 1
+    reach = 1.05 * abs(errors).max() or 1  # with a margin
     charts = []
-    for error, over in zip(errors, above, strict=True):
-        box = {"left": over.left, "top": over.bottom + 22, "width": over.width, "height": 140}
-        charts.append(chart := Chart(over.across, Scale(-reach, reach), **box))
-        chart.frame(name, "fit minus truth" if over is above[0] else None)
-        rows, missed = np.vstack([x, error]), (error[1] > 0) | (error[2] < 0)
+    for (mean, lower, upper), over in zip(errors, above, strict=True):
+        box = {"left": over.left, "top": over.bottom + BETWEEN, "width": over.width}
+        chart = Chart(over.across, Scale(-reach, reach), **box, height=height)
+        chart.frame(name, "fit minus truth" if over.left == LEFT else None)
+        rows = np.vstack([x, mean, lower, upper])
+        missed = (lower > 0) | (upper < 0)
         chart.intervals(rows[:, ~missed], Pen(BLUE, 0.8))
         chart.intervals(rows[:, missed], Pen(RED, 2.2), "misses")
         chart.level(0, EXACT, "exact")
+        charts.append(chart)
     return charts
 
 
@@ -81,13 +109,15 @@ def training(
     """The objective at every step so far, beside the fit along `line` at one of those steps."""
     steps = np.arange(len(objectives))
     across = Scale(0, max(len(steps) - 1, 1), whole=True)
-    left = Chart(across, Scale.around([min(objectives) - 0.5, max(objectives) + 0.5]), width=200)
+    up = Scale.around([min(objectives) - 0.5, max(objectives) + 0.5])
+    left = Chart(across, up, width=OBJECTIVE_WIDTH)
     left.frame("step", objective)
     left.curve(steps, objectives, Pen(GREY, 1.5))
     left.curve(steps[: step + 1], objectives[: step + 1], FITTED)
     left.dots([step], [objectives[step]], BLUE, 10)
 
-    on_line, edge = line.through(truth), left.right + LEFT + 12
+    on_line = line.through(truth)
+    edge = left.right + OVERHANG + LEFT  # room for the left chart's numbers, and the right's axis
     top = ceiling([guesses[step], guesses[-1]], on_line, data)
     right = Chart(line.scales[0], Scale(0, top), left=edge, width=RIGHT - edge)
     right.frame(line.axes[0], "probability")
