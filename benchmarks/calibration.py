@@ -1,6 +1,6 @@
 """Whether the default 95% intervals can be trusted, on functions that are known in closed form.
 
-    python benchmarks/calibration.py [KINDS] [--methods svgp ep bnn] [--sets N]
+    python benchmarks/calibration.py [KINDS] [--methods svgp ep bnn svi-gp svi-bnn] [--sets N]
 
 Figures are means over simulated data sets. It fails if any function is covered less than 90% of
 the time, overall or in its tails, or if any verdict is far wrong.

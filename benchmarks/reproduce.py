@@ -1,6 +1,6 @@
 """The ten configurations of Stochastic Variational Smoothed Model Checking, with each learner.
 
-    python benchmarks/reproduce.py [LETTERS] [--methods svgp ep bnn] [--sets N]
+    python benchmarks/reproduce.py [LETTERS] [--methods svgp ep bnn svi-gp svi-bnn] [--sets N]
 
 Scores are means, and times medians, over ten simulated data sets, or one for e, h, i and l.
 """

@@ -1,4 +1,4 @@
-"""The variational GP beside stock GPyTorch and the paper's recipe, on the same simulated counts.
+"""The default learner beside the paper's two, its recipe and stock GPyTorch, on the same counts.
 
 Times are processor time on one thread, once warm. Errors are against the exact SIR function, and
 every figure is a mean over the data sets. Stock GPyTorch follows its natural-gradient tutorial, on
@@ -13,13 +13,14 @@ import numpy as np
 import torch
 from timing import machine
 
-from kit import catalog, smoothed
+from kit import catalog, progress, smoothed
 from kit.smoothed.learners import svi_gp
 from kit.smoothed.learners.svi_inputs import Scaling
 
 # Data sets; and stock GPyTorch's inducing points along each range, and its steps.
 RACES = {"a": (10, 30, 200), "c": (3, 12, 400)}
 EPOCHS = 3
+METHODS = "svgp", "svi-gp", "svi-bnn"
 
 
 def stock(
@@ -40,7 +41,7 @@ def stock(
     elbo = gpytorch.mlls.VariationalELBO(svi_gp.BinomialProbit(), model, num_data=len(x))
     natural = gpytorch.optim.NGD(model.variational_parameters(), num_data=len(x), lr=0.1)
     adam = torch.optim.Adam(model.hyperparameters(), lr=0.01)
-    spent, progress = 0.0, []
+    spent, curve = 0.0, []
     for _ in range(steps // 10):
         start = time.process_time()
         for _ in range(10):
@@ -52,14 +53,17 @@ def stock(
         with torch.no_grad():
             g = model(tests)
             guess = torch.special.ndtr(g.mean / (1 + g.variance).sqrt()).numpy()
-        progress.append((spent, np.sqrt(np.mean((guess - truth.probability) ** 2))))
-    return progress
+        curve.append((spent, np.sqrt(np.mean((guess - truth.probability) ** 2))))
+    return curve
 
 
-def ours(data: smoothed.Dataset, truth: smoothed.Reference) -> list[float]:
+def ours(data: smoothed.Dataset, truth: smoothed.Reference, method: str) -> list[float]:
+    """The time, the error and the coverage."""
     start = time.process_time()
-    surface = smoothed.fit(data, device="cpu", rng=0)
-    return [time.process_time() - start, smoothed.score(surface, truth).rmse]
+    surface = smoothed.fit(data, method=method, device="cpu", rng=0)
+    spent = time.process_time() - start
+    marks = smoothed.score(surface, truth)
+    return [spent, marks.rmse, marks.coverage]
 
 
 def paper(data: smoothed.Dataset) -> float:
@@ -72,27 +76,37 @@ def paper(data: smoothed.Dataset) -> float:
 
 def measure(letter: str, data_sets: int, side: int, steps: int) -> None:
     configuration = catalog.configuration(letter)
-    truth, sets = configuration.truth(), [configuration.sample(rng=s) for s in range(data_sets)]
-    ours(sets[0], truth), stock(sets[0], truth, side, 10)
-    fits, curves = zip(*[(ours(d, truth), stock(d, truth, side, steps)) for d in sets], strict=True)
-    (seconds, error), curve = np.mean(fits, axis=0), np.mean(curves, axis=0)
+    truth = configuration.truth()
+    sets = [configuration.sample(rng=seed) for seed in range(data_sets)]
+    for method in METHODS:  # loads the libraries
+        ours(sets[0], truth, method)
+    stock(sets[0], truth, side, 10)
+
+    fits, curves = [], []
+    for data in sets:  # in turn, so that a drift in the machine's speed affects all alike
+        fits.append([ours(data, truth, method) for method in METHODS])
+        curves.append(stock(data, truth, side, steps))
+    rows = []
+    for method, (spent, error, coverage) in zip(METHODS, np.mean(fits, axis=0), strict=True):
+        rows.append((f'`fit(method="{method}")`', spent, f"{error:.4f}", f"{coverage:.2f}"))
+    curve = np.mean(curves, axis=0)
     nearly = curve[curve[:, 1] <= 1.05 * curve[-1, 1]][0]
-    rows = [
-        ("`fit`, to the end", seconds, f"{error:.4f}"),
-        (f"Stock GPyTorch, {steps} steps", curve[-1, 0], f"{curve[-1, 1]:.4f}"),
-        ("Stock GPyTorch, to within 5% of that", nearly[0], f"{nearly[1]:.4f}"),
-        (f"The paper's recipe, from {EPOCHS} epochs", paper(sets[0]), ""),
+    rows += [
+        (f"Stock GPyTorch, {steps} steps", curve[-1, 0], f"{curve[-1, 1]:.4f}", ""),
+        ("Stock GPyTorch, to within 5% of that", nearly[0], f"{nearly[1]:.4f}", ""),
+        (f"The paper's recipe, from {EPOCHS} epochs", paper(sets[0]), "", ""),
     ]
-    for name, spent, rmse in rows:
-        print(
-            f"| ({letter}) | {name} | {spent:.2f} | {rmse} | {spent / seconds:,.1f} |", flush=True
-        )
+    quickest = rows[0][1]
+    for name, spent, rmse, coverage in rows:
+        cells = f"({letter})", name, f"{spent:.2f}", rmse, coverage, f"{spent / quickest:,.1f}"
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    print(machine("torch", "gpytorch"))
-    print("| Configuration | Learner | Seconds | RMSE | Time ÷ `fit`'s |")
-    print("|---|---|---|---|---|")
+    progress.QUIET.set(True)
+    print(machine("torch", "gpytorch", "pyro-ppl"))
+    print("| Configuration | Learner | Seconds | RMSE | Coverage | Time ÷ svgp's |")
+    print("|---" * 6 + "|")
     for letter, race in RACES.items():
         measure(letter, *race)

@@ -41,9 +41,6 @@ class Posterior(Protocol):
         """The numbers from which the learner's `restore` makes the same belief again."""
 
 
-Watch = Callable[[float, Posterior], None]  # a learner reports its objective and belief so far
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
     """At each point, the probability's posterior mean and a credible interval around it.
