@@ -36,9 +36,23 @@ ANYTHING = {
     "observe: given's key",
     "predict: extrapolate",
 }
-QUICK = [
-    topic for topic in public_calls.TOPICS if topic is not public_calls.surfaces
-]  # fitting is slow
+# The only disguises of a right value that are refused, apart from pairs in place of a dictionary.
+PERMITTED_REFUSALS = {
+    # A table's rows could be traces or visits, and its columns could be read in either order.
+    "learn: traces as a table",
+    "repair_data: traces as a table",
+    "pipeline: traces as a table",
+    "repair_model: controllable as a table",
+    # numpy makes no matrix of rows that are generators, or that are the entries of a series.
+    "from_matrix: matrix as a series",
+    "from_matrix: matrix[0] as a generator",
+    "sample_at: points as a series",
+    "sample_at: points[0] as a generator",
+    "Dataset: points as a series",
+    "Dataset: points[0] as a generator",
+}
+# Fitting a surface is too slow to repeat for every value.
+QUICK = [topic for topic in public_calls.TOPICS if topic is not public_calls.surfaces]
 
 
 @cache
@@ -86,8 +100,13 @@ def test_numpy_pandas_and_generators_never_change_an_answer(topic):
         assert expected, function
         for name in right:
             for how, value in public_calls.disguises(right[name]):
-                found = outcome(function, right | {name: value}) or expected
-                assert re.sub(r"np\.str_\((.*?)\)", r"\1", found) == expected, (function, name, how)
+                case = f"{getattr(function, '__name__', function)}: {name}{how}"
+                found = outcome(function, right | {name: value})
+                if case in PERMITTED_REFUSALS or how.endswith("as pairs"):
+                    assert found in (None, expected), case
+                else:
+                    assert found, f"{case} is refused"
+                    assert re.sub(r"np\.str_\((.*?)\)", r"\1", found) == expected, case
 
 
 def test_a_series_is_a_dictionary_and_a_generator_a_list():

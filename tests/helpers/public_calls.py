@@ -77,27 +77,27 @@ def spoilt(right, wrong):
 def disguises(right):
     """The same value as it comes from numpy, from pandas or from a generator."""
     if isinstance(right, bool | str):
-        yield "numpy", np.array([right])[0]
+        yield " as numpy", np.array([right])[0]
     elif isinstance(right, int | float):
-        yield "numpy", np.array([right])[0]
-        yield "an array of no dimensions", np.array(right)
+        yield " as numpy", np.array([right])[0]
+        yield " as an array of no dimensions", np.array(right)
     elif isinstance(right, list | tuple):
-        yield "a generator", (part for part in right)
-        yield "a tuple", tuple(right)
-        yield "an array", np.array(right)
-        yield "a series", pd.Series(right, index=range(len(right), 0, -1))
+        yield " as a generator", (part for part in right)
+        yield " as a tuple", tuple(right)
+        yield " as an array", np.array(right)
+        yield " as a series", pd.Series(right, index=range(len(right), 0, -1))
         if np.ndim(right) == 2:
-            yield "a table", pd.DataFrame(right)
+            yield " as a table", pd.DataFrame(right)
     elif isinstance(right, Mapping) and right:
-        yield "a series", pd.Series(list(right.values()), index=list(right))
-        yield "pairs", list(right.items())
+        yield " as a series", pd.Series(list(right.values()), index=list(right))
+        yield " as pairs", list(right.items())
     if isinstance(right, dict) and right:
         key, first = next(iter(right.items()))
         for how, value in disguises(first):
-            yield f"[{key!r}] as {how}", right | {key: value}
+            yield f"[{key!r}]{how}", right | {key: value}
     elif isinstance(right, list | tuple) and right:
         for how, value in disguises(right[0]):
-            yield f"[0] as {how}", type(right)([value, *right[1:]])
+            yield f"[0]{how}", type(right)([value, *right[1:]])
 
 
 def networks():
