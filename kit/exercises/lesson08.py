@@ -174,8 +174,8 @@ def _judge_defensible(letters: Any) -> str | None:
     chosen = {str(it).strip().lower() for it in letters} if isinstance(letters, Iterable) else set()
     if not chosen or not chosen <= set("abcde"):
         return 'Give a list of letters from a to e, such as `["b", "e"]`.'
-    for letter in sorted(chosen & _OBJECTIONS.keys()):
-        return _OBJECTIONS[letter]
+    if indefensible := chosen & _OBJECTIONS.keys():
+        return _OBJECTIONS[min(indefensible)]
     return None if chosen == {"a", "c"} else "That one can be defended, and so can another."
 
 
