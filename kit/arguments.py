@@ -115,14 +115,20 @@ def numbers(value: Any, what: str) -> NDArray[np.float64]:
 
 def mapping(value: Any, what: str, example: str) -> Mapping[Any, Any]:
     """A dictionary, which is empty if none was given. A pandas series is as good."""
-    if getattr(value, "ndim", 0) == 1 and hasattr(value, "to_dict"):
-        if value.index.has_duplicates:
-            twice = value.index[value.index.duplicated()][0]
-            raise ArgumentError(f"{twice} is in {what} twice. Remove one.")
-        return value.to_dict()
+    value = series_as_dict(value, what)
     if value is not None and not isinstance(value, Mapping):
         raise ArgumentError(f"{what} must be a dictionary such as {example}, not {shown(value)}.")
     return value or {}
+
+
+def series_as_dict(value: Any, what: str) -> Any:
+    """A pandas series as a dictionary. Anything else stays as it is."""
+    if getattr(value, "ndim", 0) != 1 or not hasattr(value, "to_dict"):
+        return value
+    if value.index.has_duplicates:
+        twice = value.index[value.index.duplicated()][0]
+        raise ArgumentError(f"{twice} is in {what} twice. Remove one.")
+    return value.to_dict()
 
 
 def names(value: Any, what: str) -> list[str]:

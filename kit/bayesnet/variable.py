@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kit.arguments import shown
+from kit.arguments import plain, series_as_dict, shown
 from kit.bayesnet.rows import Row, TableRows
 from kit.display import Tabular
 from kit.errors import ArgumentError, LimitError, ModelError, listing, no_such
@@ -23,9 +23,7 @@ MOST_ROUNDING = 0.02  # a row whose sum is further off is never put down to roun
 DECIMALS = range(2, 7)  # the numbers of places to which a row may have been rounded
 SINGLE_PRECISION = 1e-6  # how far above 1 an entry may be, as some programs write it
 EPSILON = 1e-12  # so that floating point does not decide a sum that is exactly on a limit
-EXACT_SUM = (
-    1e-14  # a row this close to 1 is left alone, so that saving and loading changes no digit
-)
+EXACT_SUM = 1e-14  # a row this close to 1 is left alone, so saving and loading changes no digit
 MISSING = {"<NA>", "NaT", "nan"}  # as pandas and numpy print them
 
 State = str | bool
@@ -90,6 +88,7 @@ class Variable(Tabular):
 
     def __init__(self, name: str, table: Any, *, parents: Sequence[str] = ()) -> None:
         self._set_names(name, (parents,) if isinstance(parents, str) else parents)
+        table = series_as_dict(table, f"the table of {name}")
         if not self.parents:
             table = {(): table}
         if not isinstance(table, Mapping) or not table:
@@ -213,7 +212,7 @@ class Variable(Tabular):
         (0.75, 0.25)
         """
         k = self.index(state)
-        if not isinstance(probability, Real) or not 0 <= probability <= 1:
+        if not isinstance(plain(probability), Real) or not 0 <= probability <= 1:
             entry = self.describe(given, self.states[k])
             raise ArgumentError(f"{entry} cannot be {probability!r:.60}. Use a number from 0 to 1.")
         others = np.delete(self.rows[given], k)
@@ -266,13 +265,14 @@ def _checked_state(state: object, place: str) -> str:
 
 def _probabilities(row: Any, place: str) -> dict[str, float]:
     """A row as a probability for each state. `place` names the row in an error."""
+    row = series_as_dict(plain(row), place)
     if isinstance(row, Real):
         true = _probabilities({"true": row}, place)["true"]
         return {"true": true, "false": float(1 - Decimal(repr(true)))}  # 1 − 0.9 is then 0.1
     if not isinstance(row, Mapping) or not row:
         raise ModelError(f'{place} is {row!r:.60}. Write 0.3, or {{"wet": 0.3, "dry": 0.7}}.')
     for state, p in row.items():
-        if not isinstance(p, Real) or (isinstance(p, int) and abs(p) > sys.float_info.max):
+        if not isinstance(plain(p), Real) or (isinstance(p, int) and abs(p) > sys.float_info.max):
             raise ModelError(f"{place} gives {state!r} {shown(p)}. Use a number from 0 to 1.")
     return {_checked_state(state, place): float(p) for state, p in row.items()}
 
