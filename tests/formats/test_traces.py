@@ -169,8 +169,8 @@ def log_with(titles, rows):
     return f"trace,state,{titles}\n{visits}"
 
 
-@pytest.mark.parametrize("title", ["speed", "response_time", "Duration (seconds)", "Zeit"])
-def test_numbers_that_fall_with_no_clock_beside_them_are_asked_about(load, title):
+@pytest.mark.parametrize("title", ["elapsed_time", "Frame", "seconds"])
+def test_a_time_that_falls_with_no_clock_beside_it_is_asked_about(load, title):
     text = log_with(title, [30, 50, 5])
     with pytest.raises(DataError, match=r"lines 3 and 4: .* is 50 and then 5.*order=False"):
         load(text)
@@ -182,6 +182,9 @@ def test_numbers_that_fall_with_no_clock_beside_them_are_asked_about(load, title
     ("titles", "rows"),
     [
         ("order_id", ["A-17"] * 3),
+        ("speed", [30, 50, 0]),
+        ("response_time", [30, 50, 5]),
+        ("Duration (seconds)", [30, 50, 5]),
         ("driver,age", ["Ada,36"] * 3),
         ("note,raining", ["2nd try,TRUE", ",FALSE", "wet,TRUE"]),
         ("Unnamed: 0", [2, 0, 1]),
@@ -197,9 +200,9 @@ def test_an_ordinary_log_needs_no_argument(load, titles, rows):
     assert load(log_with(titles, rows)) == [("a", "b", "c")]
 
 
-def test_times_that_cannot_be_read_are_asked_about_under_any_title(load):
-    with pytest.raises(DataError, match=r"line 2: the Zeit '9h30' cannot.*order=False"):
-        load(log_with("Zeit", ["9h30", "9h20", "9h10"]))
+def test_times_that_cannot_be_read_are_asked_about(load):
+    with pytest.raises(DataError, match=r"line 2: the when '9h30' cannot.*order=False"):
+        load(log_with("when", ["9h30", "9h20", "9h10"]))
 
 
 def test_a_no_break_space_is_a_space(load):

@@ -18,6 +18,12 @@ from kit.formats.tables.signals import as_name
 from kit.formats.tables.table import LIKE_A_NUMBER, Table, cell_error, distinct
 
 TIME_TITLES = {"time", "timestamp", "datetime"}  # and t, though T may be a temperature
+# Words in a title that speak of when a row was recorded, and words that speak of how long it took.
+TIME_WORDS = TIME_TITLES | {"t", "ts", "timestep", "date", "day", "year", "second", "seconds"}
+TIME_WORDS |= {"step", "tick", "frame", "seq", "sequence", "order"}
+TIME_WORDS |= {"when", "epoch", "created", "recorded"}
+DURATION_WORDS = {"duration", "response", "reaction", "wait", "waiting", "dwell", "spent", "taken"}
+DURATION_WORDS |= {"service", "latency", "delay", "left", "remaining", "per"}
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d[\d:.,]*( ?[AaPp][Mm])?")
 ISO_DATE = re.compile(r"\d{4}-[-+\d:.TZ ]+")
 HALF_A_DAY = 12 * 3600  # seconds; a longer wait between two times of day may span midnight
@@ -100,8 +106,8 @@ def by_time(traces: pd.Series, column: pd.Series) -> Order:
 def by_file(traces: pd.Series, table: Table) -> Order:
     """The file's order, provided that no other column of numbers or dates contradicts it.
 
-    Only the user knows whether a column that falls is a speed, or the time in a log that has its
-    newest row first. But beside a clock that keeps rising, other numbers are measurements.
+    Only the user knows whether a column that always falls is the fuel, or the time in a log that
+    has its newest row first. But beside a clock that keeps rising, other numbers are measurements.
     """
     clocks, others = [], []
     for place, title in table.others().items():
@@ -117,10 +123,27 @@ def by_file(traces: pd.Series, table: Table) -> Order:
     always_rise = [_require_no_fall(traces, order, column) for column in table.text(clocks)]
     if not any(always_rise):
         for column in table.text(others):
+            if not _may_tell_the_time(traces, order, column):
+                continue
             _require_no_fall(traces, order, column)
             if "step" in column.name.lower() and all(map(str.isdigit, distinct(column))):
                 by_step(traces, column)  # for its refusal of gaps
     return order
+
+
+def _may_tell_the_time(traces: pd.Series, order: Order, column: pd.Series) -> bool:
+    """Whether a column of numbers is named like a time, always falls, or numbers each trace's rows.
+
+    Any other is taken for a measurement, so that an ordinary log with a speed in it loads.
+    """
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column.name)}
+    if words & TIME_WORDS and not words & DURATION_WORDS:
+        return True
+    for values in _numbers(distinct(column)):
+        times = values[column.cat.codes]
+        if (order.rises(times) < 0).all() or (Order(traces, times).rises(times) == 1).all():
+            return True
+    return False
 
 
 def _require_no_fall(traces: pd.Series, order: Order, column: pd.Series) -> bool:
