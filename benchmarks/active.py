@@ -62,7 +62,9 @@ def cases() -> Iterator[Case]:
     yield Case("SIR, beta", sir, on_time, beta, 0.2, 300)
     yield Case("SIR, gamma", sir, on_time, gamma, 0.1, 300)
     yield Case("SIR, both", sir, on_time, beta | gamma, 0.2, 900)
-    lake, quota = kit.load(DATA / "lake.ant"), "Fish >= 20 U[0,10] Caught >= 100"
+    lake = kit.load(DATA / "lake.ant")
+    assert isinstance(lake, ctmc.ReactionNetwork)
+    quota = "Fish >= 20 U[0,10] Caught >= 100"
     yield Case("Lake", lake, quota, {"effort": (0.1, 0.6), "release": (0, 6)}, 0.9, 900)
     stages = ctmc.parse("-> A; a;  A -> B; b * A;  B -> ; c * B;  a = 1; b = 1; c = 1")
     rates = {"a": (0.5, 10), "b": (0.1, 2), "c": (0.1, 1)}

@@ -18,6 +18,7 @@ import stormpy
 from timing import machine, race
 
 import kit
+from kit.markov.chain import Chain
 
 OURS = Path(__file__).parent / "models"
 CASES: list[tuple[str, dict[str, int], str]] = [
@@ -47,6 +48,7 @@ ROUNDS = 3
 def ours(path: Path, constants: dict[str, int], formula: str, found: dict[str, Any]) -> None:
     """Load and check a model, and put the answer and the number of states in `found`."""
     chain = kit.load(path, constants=constants)
+    assert isinstance(chain, Chain)
     found.update(ours=chain.check(formula).value, states=len(chain.states))
 
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from inputs import strip, tangled, tangled_rows, web_text
@@ -31,6 +31,10 @@ ON_TIME = "(I > 0) U[100,120] (I == 0)"
 WIN = 'P=? [F "win"]'
 
 
+def load_network() -> bayesnet.BeliefNetwork:
+    return cast(bayesnet.BeliefNetwork, kit.load("net.bif"))
+
+
 def networks(n: int) -> Jobs:
     net, last, middle = strip(n), f"V{n - 1}", f"V{n // 2}"
     given = {f"V{i}": "a" for i in range(1, n - 1, 7)}
@@ -38,8 +42,8 @@ def networks(n: int) -> Jobs:
     goal = net.query(last, given=given)["a"] + 0.01
     cases = net.sample(2_000, rng=1)
     yield "`save`", lambda: kit.save(net, "net.bif", overwrite=True)
-    yield "`load`", lambda: kit.load("net.bif")
-    yield "`load` and `marginals`", lambda: kit.load("net.bif").marginals(given=given)
+    yield "`load`", load_network
+    yield "`load` and `marginals`", lambda: load_network().marginals(given=given)
     yield "`marginals`", lambda: net.marginals(given=given)
     yield "`query`", lambda: net.query(last, given=given)
     yield "`probability`", lambda: net.probability(given)
@@ -47,7 +51,7 @@ def networks(n: int) -> Jobs:
     yield "`joint`, of two", lambda: bayesnet.joint(net, [middle, last])
     yield "`eliminate`", lambda: bayesnet.eliminate(net, last, given=given)
     yield "`independent`", lambda: bayesnet.independent(net, "V0", last, given=given)
-    yield "`load` and `paths`", lambda: bayesnet.paths(kit.load("net.bif"), "V0", last, given=given)
+    yield "`load` and `paths`", lambda: bayesnet.paths(load_network(), "V0", last, given=given)
     yield "`query_type`", lambda: bayesnet.query_type(net, "V0", given=given)
     order = [f"V{i}" for i in sorted(range(n), key=lambda i: i ^ 1)]
     yield "`reorder`, swapping pairs", lambda: bayesnet.reorder(net, order)
@@ -56,7 +60,7 @@ def networks(n: int) -> Jobs:
     yield "`sample`, 2,000 cases", lambda: net.sample(2_000)
     yield "`learn` from them", lambda: bayesnet.learn(net, cases, pseudo_count=1)
     yield "To pgmpy and back", lambda: bayesnet.from_pgmpy(net.to_pgmpy())
-    yield "`load` and `network_diagram`", lambda: plots.network_diagram(kit.load("net.bif"), given)
+    yield "`load` and `network_diagram`", lambda: plots.network_diagram(load_network(), given)
     yield "Click `NetworkExplorer`", partial(widgets.NetworkExplorer(net).click, middle)
     yield "Click `PathViewer`", partial(widgets.PathViewer(net, "V0", last).click, middle)
     stepper = widgets.EliminationStepper(net, last, given=given)

@@ -67,7 +67,9 @@ def main(names: Sequence[str]) -> None:
     print("|---" * 9 + "|")
     ratios = []
     for name in names:
-        net, rng = kit.load(pgmpy_example(name)), np.random.default_rng(0)
+        net = kit.load(pgmpy_example(name))
+        assert isinstance(net, BeliefNetwork)
+        rng = np.random.default_rng(0)
         peer, size, cells, worst = to_pyagrum(net), len(net.variables), [], np.inf
         engines = [pyagrum.LazyPropagation(peer) for _ in range(2)]
         engines[0].setNumberOfThreads(1)  # the other uses every core

@@ -126,6 +126,7 @@ if __name__ == "__main__":
             )
 
     counter = parse_prism(COUNTER, parameters={"p": 0.45, "q": 0.6})
+    assert isinstance(counter, MarkovChain)
     attempt = partial(repair.repair_model, counter, "P<0.001 [F k=104]")
     narrow = partial(attempt, bounds={"p": (0.44, 0.5), "q": (0.58, 0.7)})
     print(

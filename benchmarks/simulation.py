@@ -11,7 +11,7 @@ import math
 import statistics
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import rebop
@@ -32,7 +32,7 @@ class Case(NamedTuple):
 
 BURST = "F[1600,2100] (delta(LacZ, 5) > 0 & G[10,200] (delta(LacZ, 5) <= 0))"
 RELAYED = "G[0,300] (L1p >= L3p) & F[300,600] (L1p > L3p)"
-VILAR = load(Path(__file__).parent / "models" / "vilar.ant")
+VILAR = cast(ctmc.ReactionNetwork, load(Path(__file__).parent / "models" / "vilar.ant"))
 ENZYME = "E + S -> C; 0.0017 * E * S; C -> E + S; 0.5 * C; C -> E + P; 0.1 * C; E = 120; S = 301"
 PREY = "X -> 2 X; X; X + Y -> 2 Y; 0.005 * X * Y; Y -> ; 0.6 * Y; X = 100; Y = 150"
 DIMER = """

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -149,7 +149,7 @@ def liver() -> BeliefNetwork:
     >>> liver().variables["Cirrhosis"].states
     ('decompensate', 'compensate', 'absent')
     """
-    return load(pgmpy_example("hepar2"))
+    return cast(BeliefNetwork, load(pgmpy_example("hepar2")))
 
 
 def car_controller(p: float = 0.0, q: float = 0.0) -> "MarkovChain":
@@ -213,7 +213,7 @@ def sir() -> "ReactionNetwork":
     >>> dict(sir().initial)
     {'S': 95, 'I': 5, 'R': 0}
     """
-    return load(DATA / "sir.ant")
+    return cast("ReactionNetwork", load(DATA / "sir.ant"))
 
 
 def gene_expression() -> "ReactionNetwork":
@@ -225,7 +225,7 @@ def gene_expression() -> "ReactionNetwork":
     >>> len(gene_expression().reactions)
     11
     """
-    return load(DATA / "gene_expression.ant")
+    return cast("ReactionNetwork", load(DATA / "gene_expression.ant"))
 
 
 def phosphorelay() -> "ReactionNetwork":
@@ -237,7 +237,7 @@ def phosphorelay() -> "ReactionNetwork":
     >>> sorted(phosphorelay().parameters)
     ['N', 'k1', 'k2', 'k3', 'k4', 'kd', 'kp']
     """
-    return load(DATA / "phosphorelay.ant")
+    return cast("ReactionNetwork", load(DATA / "phosphorelay.ant"))
 
 
 def poisson() -> "ReactionNetwork":
@@ -249,7 +249,7 @@ def poisson() -> "ReactionNetwork":
     >>> dict(poisson().parameters)
     {'lambda': 1.0}
     """
-    return load(DATA / "poisson.ant")
+    return cast("ReactionNetwork", load(DATA / "poisson.ant"))
 
 
 def poisson_at_most(count: int, *, time: float, rate: ArrayLike = 1.0) -> Any:

@@ -41,7 +41,7 @@ def load(
     constants: Constants = None,
     parameters: Parameters = None,
     decimal: str | None = None,
-) -> Any:
+) -> "BeliefNetwork | MarkovChain | ContinuousChain | ReactionNetwork | Dataset | Surface":
     """Read a model or some results from a file, whose suffix says which format it is in.
 
         .bif .net .hugin .xdsl .xmlbif .bifxml   a BeliefNetwork
@@ -186,7 +186,9 @@ def load_signal(
     return signals.read(path, names, time, decimal)
 
 
-def parse_prism(text: str, *, constants: Constants = None, parameters: Parameters = None) -> Any:
+def parse_prism(
+    text: str, *, constants: Constants = None, parameters: Parameters = None
+) -> "MarkovChain | ContinuousChain":
     """Build the chain of a `dtmc` or `ctmc` model in the PRISM language.
 
     Args:
