@@ -97,3 +97,21 @@ def test_a_chain_that_defeats_every_method_is_refused(monkeypatch):
     P = sparse.vstack([Matrix(loops), Matrix(np.eye(8)[6:])], format="csr")
     with pytest.raises(LimitError, match="State elimination passed its limit"):
         solve(P, np.arange(8) < 6, np.eye(8)[6], np.zeros(8))
+
+
+def test_iteration_finds_tiny_slow_values_beside_large_quick_ones():
+    """Unless each unknown is scaled, the rounding in the large values drowns the tiny ones."""
+    rng, n = np.random.default_rng(0), 600
+    slow, quick = (transient_chain(rng, n, "tangled")[:n] for _ in range(2))
+    slow[:, n:] *= [1e-60, 0.1]
+    quick[:, n:] += 0.3
+    inner = sparse.block_diag([Matrix(slow[:, :n]), Matrix(quick[:, :n])])
+    P = sparse.hstack([inner, Matrix(np.r_[slow, quick][:, n:])], format="csr")
+    system, won = LinearSystem(P, np.arange(2 * n + 2) < 2 * n), np.eye(2 * n + 2)[2 * n]
+    found = Equations(system, P.data).values(won, 0 * won, 1e-10)
+    expected = [
+        np.linalg.solve(np.diag(rows.sum(axis=1)) - rows[:, :n], rows[:, n])
+        for rows in (slow, quick)
+    ]
+    assert found[:-2] == pytest.approx(np.ravel(expected), rel=1e-9, abs=0)
+    assert system.methods[0] is sparse_methods.iteration

@@ -237,7 +237,10 @@ class Equations:
 
 
 def _sizes(unknowns: Vector, turn: int) -> Vector | None:
-    """How large the unknowns are known to be. Each turn makes out ten more orders of magnitude."""
+    """How large the unknowns are known to be. Each turn makes out ten more orders of magnitude.
+
+    Without these, iteration would lose the errors of tiny values in the rounding of large ones.
+    """
     if turn < 2:
         return None
     return abs(unknowns).clip(min=abs(unknowns).max() * 10.0 ** (5 - 10 * turn) + UNDERFLOW)

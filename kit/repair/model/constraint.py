@@ -75,10 +75,9 @@ class Constraint:
                 found[valid] = sum(term.least(points[valid]) for term in self.terms)
         return found
 
-    def best_case(self, low: Vector, high: Vector, *, stop_if_met: bool = False) -> BestCase:
-        """What parameter lifting shows of each box. See `parameter_lifting.lift`."""
-        stop_if_met = stop_if_met and not self.recursion.steps
-        cases = [lift(term, low, high, stop_if_met=stop_if_met) for term in self.terms]
+    def best_case(self, low: Vector, high: Vector) -> BestCase:
+        """What parameter lifting shows of each box."""
+        cases = [lift(term, low, high) for term in self.terms]
         if len(cases) == 1:
             return cases[0]
         reward, rest = cases

@@ -152,7 +152,8 @@ class Parameters(RepairVariables):
         J.eliminate_zeros()
         return J
 
-    # A slider runs from one side of the box to the other, and a proof must cover all of it.
+    # A slider runs from one side of the box to the other, and a proof must cover all of it. Without
+    # these, some bounds that can be proved infeasible would be left unknown.
 
     def _tighten_by_linear_programming(self, formulas: Any) -> None:
         """Find each parameter's least and greatest value under some affine constraints."""

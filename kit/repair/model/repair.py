@@ -38,7 +38,6 @@ from kit.threads import one_thread
 
 # Effort is counted as in `Constraint.work`, in about seconds.
 EFFORT, SHORT_EFFORT = 3.0, 1.0  # for branch and bound
-SLOW_LIFT = 0.5  # parameter lifting that takes longer stops as soon as it cannot be a proof
 QUICK_LIFT = 0.1  # with many variables, a limit is refined only if lifting is quicker than this
 REFINING_LIFTS = 6  # a limit that is refined at all is given the effort for so many more
 SAME_LIMIT = 1e-13  # a best case this near to a threshold of 0 or 1 is that threshold
@@ -154,8 +153,7 @@ class _RepairProblem:
                 continue
             constraints.append(constraint)
             if self._in_doubt(requirement):  # lifting is far quicker than a search in vain
-                slow = constraint.work() > SLOW_LIFT
-                case = constraint.best_case(*self.whole_box, stop_if_met=slow)
+                case = constraint.best_case(*self.whole_box)
                 if case.slack[0] < 0:
                     return self._failed(requirement, self._limit(constraint, case))
                 if isinstance(self.variables, Transitions):

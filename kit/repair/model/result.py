@@ -10,7 +10,7 @@ from kit.errors import listing
 from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.model.parameters import Parameters
 from kit.repair.model.variables import RepairVariables
-from kit.repair.outcomes import UNPROVEN, Outcomes
+from kit.repair.outcomes import Outcomes
 from kit.repair.report import Report, ReportTable
 
 SHOWN = 12  # changes in the table
@@ -72,19 +72,13 @@ class ModelRepair(Outcomes, Report):
     def _words(self) -> str:
         if self.limit is not None:
             return repr(self._main)
-        lines = []
-        if self.status == "infeasible":
-            lines.append("These bounds are infeasible together: no allowed change meets them all.")
-        elif self.status == "unknown" and self.chain:
-            lines.append(UNPROVEN)
-        elif self.status == "unknown":
-            lines.append(f"No repair was found{self._aim}, nor a proof that there is none.")
-        elif self.status == "repaired":
-            lines.append(
+        lines = self._verdict(self.checks)
+        if self.status == "repaired":
+            lines.insert(
+                0,
                 f"Repaired, at a cost of {self.cost:.6g}. {len(self.changes):,} transitions "
-                f"changed, by at most ε = {self.epsilon:.6g}."
+                f"changed, by at most ε = {self.epsilon:.6g}.",
             )
-        lines += self._lines(self.checks)
         removed = [f"{s} → {t}" for (s, t), old, by in self._moves if old + by < REMNANT * old]
         if removed:
             lines.append(f"It all but removes {listing(removed)}. Use bounds= to keep more.")

@@ -77,7 +77,9 @@ def lu(A: Matrix, ordering: str) -> Solver:
 
 
 def substitution(A: Matrix) -> Solver:
-    """For a lower triangular matrix, which has nothing to factorise."""
+    """For a lower triangular matrix, which has nothing to factorise. Many PRISM models count their
+    rounds, and so have no cycles.
+    """
     diagonal = A.diagonal()
     unit = divided(A, diagonal)
     substitute = partial(spsolve_triangular, overwrite_A=True, unit_diagonal=True)

@@ -22,7 +22,6 @@ from kit.repair.model.slack import Slack
 from kit.repair.model.variables import Box, RepairVariables
 
 MAX_POLICIES = 60
-CLEARLY_MET = 0.01  # a slack that rounding cannot explain
 NEAR_ONE = 0.99  # above this, a probability's complement shows its differences better
 
 # A proof must survive rounding. All of these are relative.
@@ -46,17 +45,11 @@ class BestCase(NamedTuple):
 
 
 def lift(
-    slack: Slack,
-    low: Vector,
-    high: Vector,
-    *,
-    stop_if_met: bool = False,
-    terminal_rewards: Sequence[Vector] = (),
+    slack: Slack, low: Vector, high: Vector, *, terminal_rewards: Sequence[Vector] = ()
 ) -> BestCase:
     """The best case in each of some boxes.
 
-    With `stop_if_met`, the first policy that meets the bound will do, for it shows that there is no
-    proof. `terminal_rewards` has, for each phase, what is earned in the state where it ends.
+    `terminal_rewards` has, for each phase, what is earned in the state where it ends.
     """
     variables, sign, boxes = slack.variables, slack.direction, len(low)
     recursion = slack.copies(boxes)
@@ -80,7 +73,7 @@ def lift(
 
     x = recursion.last
     if recursion.unknown.any():
-        x = _policy_iteration(slack, boxes, groups, policy, stop_if_met)
+        x = _policy_iteration(slack, boxes, groups, policy)
     for i, phase in enumerate(recursion.phases):
         x = backward_induction(best_step, x + terminal_rewards[i] if terminal_rewards else x, phase)
     at_starts = x.reshape(boxes, -1)[:, slack.starts]
@@ -106,7 +99,7 @@ def _intervals(variables: RepairVariables, low: Vector, high: Vector) -> tuple[B
 
 
 def _policy_iteration(
-    slack: Slack, boxes: int, groups: list[IntervalRows], policy: Vector, stop_if_met: bool
+    slack: Slack, boxes: int, groups: list[IntervalRows], policy: Vector
 ) -> Vector:
     """The best values, or NaN in a box where they are out of reach. It leaves the best `policy`.
 
@@ -123,8 +116,6 @@ def _policy_iteration(
     for _ in range(MAX_POLICIES):
         equations = Equations(recursion.system, policy)
         x = scale = equations.values(recursion.last, reward, TOLERANCE)
-        if stop_if_met and slack.of(x[slack.starts]).min() > CLEARLY_MET:
-            return x
         differences, sizes = equations.differences(x, reward)
         if slack.is_probability and (x[recursion.unknown] > NEAR_ONE).any():
             rest = equations.values(recursion.complement.last, complement_reward, TOLERANCE)
