@@ -58,18 +58,19 @@ class LinearSystem:
         n = len(self.states)
         self.place = np.full(len(unknown), n)
         self.place[self.states] = np.arange(n)
-        layout = _layout(self.place[self.sources], self.place[self.targets], n)
+        self.rows = self.place[self.sources]
+        layout = _layout(self.rows, self.place[self.targets], n)
         self.methods, order, self.largest_component = sparse_methods.choose(layout)
         if order is not None:
             layout, before = layout[order], self.states
             self.states = self.states[order]
             self.place[self.states] = np.arange(n)
+            self.rows = self.place[self.sources]
             layout.indices[:] = self.place[before][layout.indices]
             on_diagonal = layout.data > len(self.entries)
             layout.data[on_diagonal] = 1 + len(self.entries) + np.arange(n)
         layout.sort_indices()
         self.layout = layout
-        self.rows = self.place[self.sources]
 
     @cached_property
     def exits(self) -> NDArray[np.bool_]:
@@ -163,7 +164,9 @@ class Equations:
         fewest_wrong, stalls = len(x), 0
         for turn in range(MAX_TURNS):
             # As a sum of differences, the residual keeps its digits in a loop that is seldom left.
-            changes = self.p * (x[system.targets] - x[system.sources])
+            changes = x[system.targets]
+            changes -= x[system.sources]
+            changes *= self.p
             residual = reward + np.bincount(system.rows, changes, len(states))
             rtol = ROUGH if turn == 1 else max(tolerance / 100, FINEST)
             correction = self.solver(residual, rtol=rtol, sizes=_sizes(unknowns, turn))

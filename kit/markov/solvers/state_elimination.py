@@ -50,7 +50,7 @@ class StateElimination:
 
     def values(self, gain: Numbers) -> Numbers:
         """x, by back-substitution: each state leads only to states that were removed after it."""
-        source, target, _, rounds = self.order
+        source, target, _, rounds, _ = self.order
         x = self._gain_until_left(gain)
         budget = Budget()
         for outgoing in (it.outgoing for it in reversed(rounds)):
@@ -61,7 +61,7 @@ class StateElimination:
 
     def visits(self, start: Vector) -> Vector:
         """How often each state is expected to be visited, from the distribution `start`."""
-        source, target, _, rounds = self.order
+        source, target, _, rounds, _ = self.order
         y = np.append(start, 0)
         for _, outgoing, *_ in rounds:
             np.add.at(y, target[outgoing], self.p[outgoing] * y[source[outgoing]])
@@ -80,9 +80,7 @@ class StateElimination:
 
             x(t) − x(s) = Σᵤ P(s, u) (x(t) − x(u)) − gain(s)
         """
-        source, target, given, rounds = self.order
-        reverse = np.empty(len(source), np.intp)
-        reverse[np.lexsort((source, target))] = np.lexsort((target, source))
+        source, _, given, rounds, reverse = self.order
         size = self._gain_until_left(gain)[source]
         difference = -size
         for _, outgoing, _, first, second, bypass in reversed(rounds):
@@ -95,7 +93,7 @@ class StateElimination:
 
     def _gain_until_left(self, gain: Numbers) -> Numbers:
         """What is gained from each state until the chain meets one that was removed after it."""
-        source, target, _, rounds = self.order
+        source, target, _, rounds, _ = self.order
         x = np.append(gain, 0)
         budget = Budget()
         for states, _, incoming, *_ in rounds:

@@ -33,6 +33,7 @@ class EliminationOrder(NamedTuple):
     target: Indices
     given: Indices  # the link that each of the given transitions lies on
     rounds: list[Round]
+    reverse: Indices  # of each link, which means something only if the order is symmetric
 
 
 def elimination_order(
@@ -45,8 +46,8 @@ def elimination_order(
     graph = _Graph(n)
     given = list(map(graph.link, sources.tolist(), targets.tolist()))
     if symmetric:
-        for source, target in zip(sources.tolist(), targets.tolist(), strict=True):
-            graph.link(target, source)
+        for s, t in zip(sources.tolist(), targets.tolist(), strict=True):
+            graph.link(t, s)
     rounds: list[Round] = []
     paths = 0
     while states := graph.next_states():
@@ -54,7 +55,10 @@ def elimination_order(
         if paths > MAX_PATHS:
             return None
         rounds.append(graph.remove(states))
-    return EliminationOrder(np.array(graph.source), np.array(graph.target), np.array(given), rounds)
+    source, target = np.array(graph.source), np.array(graph.target)
+    reverse = np.empty_like(source)
+    reverse[np.lexsort((source, target))] = np.lexsort((target, source))
+    return EliminationOrder(source, target, np.array(given), rounds, reverse)
 
 
 def side_by_side(order: EliminationOrder, states: Indices) -> EliminationOrder:
@@ -65,7 +69,8 @@ def side_by_side(order: EliminationOrder, states: Indices) -> EliminationOrder:
         for removed, *links in order.rounds
     ]
     source, target = states[:, order.source].ravel(), states[:, order.target].ravel()
-    return EliminationOrder(source, target, (shifts + order.given).ravel(), rounds)
+    given, reverse = (shifts + order.given).ravel(), (shifts + order.reverse).ravel()
+    return EliminationOrder(source, target, given, rounds, reverse)
 
 
 class _Graph:

@@ -14,13 +14,14 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 from scipy.sparse.linalg import bicgstab, splu, spsolve_triangular
 
-from kit.markov.solvers.graph_analysis import Indices, Matrix, Vector, divided, sources
+from kit.markov.solvers.graph_analysis import Indices, Matrix, Vector, divided, marked, sources
 from kit.threads import one_thread
 
 SMALL = 500  # states; up to this, factorising is quick whatever the graph
 LARGE = 5_000  # states; from this on, substitution is quicker than even a trivial factorisation
 MAX_FILL = 60  # how many times denser than the matrix its factors may be, and still be quick
 MAX_FACTORISING = 2e10  # operations, roughly; more would take minutes
+SAMPLE_EVERY = 17  # states, to measure the bandwidth; a prime is out of step with most models
 MAX_ITERATIONS = 1_000
 RESTARTS = 4  # BiCGSTAB can break down, most often on a sparse b, and then go on from there
 
@@ -125,7 +126,8 @@ def _bicgstab(A: Matrix, b: Vector, rtol: float) -> Vector:
 def _bandwidth(A: Matrix, start: np.intp) -> float:
     """How far apart neighbours usually are, with the states lined up by distance from `start`."""
     found = breadth_first_order(A, start, return_predecessors=False)
-    others = np.setdiff1d(np.arange(A.shape[0]), found, assume_unique=True)
+    others = np.flatnonzero(~marked(found, A.shape[0]))
     place = np.empty(A.shape[0], np.int32)
     place[np.concatenate([found, others])] = np.arange(len(place))
-    return abs(place[A.indices] - np.repeat(place, np.diff(A.indptr))).mean()
+    sample = A[np.arange(0, len(place), SAMPLE_EVERY)]
+    return abs(place[sample.indices] - place[SAMPLE_EVERY * sources(sample)]).mean()

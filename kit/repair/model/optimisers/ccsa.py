@@ -2,7 +2,7 @@
 
 Near the present point v, each slack is approximated by its tangent less a separable quadratic:
 
-    slack(v + d) ≈ slack(v) + gradient · d − ρ · ½ Σ d²
+    slack(v + d) ≈ slack(v) + gradient · d − ρ · ½ Σ curvature · d²
 
 Each step goes to the cheapest point that the approximation allows. How far the true slack then
 falls below its tangent gives the next ρ. Unlike the paper's, a step need not be strictly
@@ -33,6 +33,9 @@ ACCEPTED = 0.01  # the share of its promise that a step must keep
 # After a rejected step, ρ is set a little above what was seen, within limits on its growth. After
 # an accepted one it may shrink only so far.
 RHO_SAFETY, RHO_GROWTH, RHO_SHRINKAGE = 1.1, (2, 100), 5
+# As in Svanberg's rule, a variable that turns back has overshot, and one that keeps going could go
+# faster. Its curvature is multiplied by one of these, and kept within limits.
+TURNED_BACK, KEPT_GOING, CURVATURES = 2.0, 0.7, (1e-6, 1e18)
 
 
 def minimise(
@@ -44,13 +47,15 @@ def minimise(
     cost = replace(cost, weights=cost.weights / cost.weights.max())
     s, G = slacks(v)
     rho = FIRST_RHO * abs(G).max(axis=1) + LEAST_FIRST_RHO
+    curvature = np.ones(len(v))
     multipliers = np.zeros(len(s))
+    last_step = np.zeros(len(v))
     best, best_rank = v, (np.inf, np.inf)
     for _ in range(MAX_STEPS):
         violation = _violation(s + tolerance)
         if (violation, cost(v)) < best_rank:
             best, best_rank = v, (violation, cost(v))
-        subproblem = DualSubproblem(cost, box, rows, v, s, G, rho)
+        subproblem = DualSubproblem(cost, box, rows, v, s, G, rho, curvature)
         multipliers = maximise_dual(subproblem, multipliers)
         u, expected, _ = subproblem.minimiser(multipliers)
         step = u - v
@@ -68,14 +73,20 @@ def minimise(
             break
 
         s_next, G_next = slacks(u)
-        seen = (s + G @ step - s_next) / (step @ step / 2 + NEVER_ZERO)
+        quadratic = curvature @ step**2 / 2 + NEVER_ZERO
+        seen = (s + G @ step - s_next) / quadratic
         achieved = saving + penalty * (_violation(s) - _violation(s_next))
         if achieved < ACCEPTED * promised:
             raised = np.clip(RHO_SAFETY * seen, RHO_GROWTH[0] * rho, RHO_GROWTH[1] * rho)
             rho = np.where(seen > rho, raised, rho)
             continue
-        rho = np.maximum(seen, rho / RHO_SHRINKAGE)
+        agreement = step * last_step
+        factors = np.select([agreement < 0, agreement > 0], [TURNED_BACK, KEPT_GOING], 1.0)
+        curvature = (curvature * factors).clip(*CURVATURES)
+        rho = np.maximum(seen, rho / RHO_SHRINKAGE) * quadratic
+        rho /= curvature @ step**2 / 2 + NEVER_ZERO
         v, s, G = u, s_next, G_next
+        last_step = step
     return best
 
 

@@ -31,7 +31,7 @@ class Minimiser(NamedTuple):
 
 @dataclass(eq=False)
 class DualSubproblem:
-    """At v + d, the slacks are taken to be s + G d − ρ · ½ Σ d²."""
+    """At v + d, the slacks are taken to be s + G d − ρ · ½ Σ curvature · d²."""
 
     cost: Cost
     box: Box
@@ -40,6 +40,7 @@ class DualSubproblem:
     s: Vector
     G: Vector
     rho: Vector
+    curvature: Vector
     _known: dict[bytes, Minimiser] = field(default_factory=dict)
 
     def slacks(self, multipliers: Vector) -> Vector:
@@ -48,7 +49,7 @@ class DualSubproblem:
     def hessian(self, multipliers: Vector) -> NDArray[np.float64]:
         """How the slacks answer to the multipliers, given that each row keeps its sum."""
         u, _, sensitivity = self.minimiser(multipliers)
-        slopes = self.G - np.outer(self.rho, u - self.v)
+        slopes = self.G - np.outer(self.rho, self.curvature * (u - self.v))
         if self.rows is not None:
             sums = np.array([np.bincount(self.rows, sensitivity * row) for row in slopes])
             means = sums / (np.bincount(self.rows, sensitivity) + NEVER_ZERO)
@@ -68,7 +69,7 @@ class DualSubproblem:
         """In each variable, the Lagrangian is ½ a d² − b d + kink · |v + d − start|."""
         low, high = self.box
         v, start, weights = self.v, self.cost.start, self.cost.weights
-        a = multipliers @ self.rho + PROXIMAL * weights
+        a = (multipliers @ self.rho) * self.curvature + PROXIMAL * weights
         b = multipliers @ self.G
         if self.cost.power == 2:
             a += 2 * weights
@@ -89,7 +90,7 @@ class DualSubproblem:
                 breakpoints += [b - a * (start - v) + kink, b - a * (start - v) - kink]
             u = _keeping_sums(soft_threshold, breakpoints, self.rows, start, self.box)
         d = u - v
-        slacks = self.s + self.G @ d - self.rho * (d @ d) / 2
+        slacks = self.s + self.G @ d - self.rho * (self.curvature @ d**2) / 2
         free = (low < u) & (u < high) & ((u != start) | (kink == 0))
         return Minimiser(u, slacks, np.where(free, 1 / a, 0))
 

@@ -15,6 +15,7 @@ from kit.repair.model.parameters import Parameters
 from kit.repair.model.variables import NEVER_ZERO, Box, RepairVariables
 
 OPTIONS = {"ftol": 1e-11, "maxiter": 60}
+FLATTEST = 1e-6  # the least slope that is scaled up to 1
 UNCHANGED = 1e-10  # a smaller scaled change is the optimiser's rounding
 
 
@@ -26,7 +27,10 @@ def minimise(
     origin = cost.start.clip(low, high)
     # The unknowns z are changes from the origin, scaled so that the cost is about Σ z², or Σ z, and
     # about 1. An absolute cost has a kink at 0, so there each is split into a rise and a fall.
-    units = cost.units * _likely_size(slacks, cost, variables.closed(low, high), v)
+    s, G = slacks(v)
+    units = cost.units * _likely_size(s, G, cost, variables.closed(low, high), v)
+    # A slack that is nearly flat is scaled up, or the descent would give up on it.
+    steepness = np.linalg.norm(G * units, axis=1).clip(FLATTEST, 1)
     if cost.power == 2:
         unscale = np.diag(units)
         first = (v - origin) / units
@@ -49,6 +53,7 @@ def minimise(
     def inequalities(*z: float) -> tuple[Vector, Vector]:
         u = point(np.array(z))
         s, G = slacks(u)
+        s, G = s / steepness, G / steepness[:, None]
         if isinstance(variables, Parameters) and variables.has_validity_constraints:
             validity = np.nan_to_num(variables.validity(u)) - floor * variables.validity_at_start
             s = np.append(s, validity)
@@ -74,9 +79,8 @@ def minimise(
     return variables.projected(point(np.where(abs(found.x) > UNCHANGED, found.x, 0)), low, high)
 
 
-def _likely_size(slacks: Slacks, cost: Cost, box: Box, v: Vector) -> float:
+def _likely_size(s: Vector, G: Vector, cost: Cost, box: Box, v: Vector) -> float:
     """The size of the repair in `cost.units`: that of v, or of the way to each tangent's zero."""
-    s, G = slacks(v)
     distances = np.maximum(-s, 0) / (np.linalg.norm(G * cost.units, axis=1) + NEVER_ZERO)
     widest = ((box[1] - box[0]) / cost.units).max()
     return max(cost(v) ** (1 / cost.power), min(distances.max(), widest)) or 1
