@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping
 
+import numpy as np
+
 from kit.bayesnet import BeliefNetwork
-from kit.bayesnet.network import Evidence
-from kit.errors import ArgumentError
+from kit.bayesnet.network import Evidence, require_network
 from kit.plots import svg
 from kit.plots.diagrams.grid_layout import ASPECT_RATIO, pack
 from kit.plots.diagrams.sugiyama_layout import Layout, arrange
@@ -48,13 +49,8 @@ def network_diagram(net: BeliefNetwork, given: Evidence | None = None) -> Pictur
     >>> network_diagram(fire, {"Report": True})
     A belief network of Tampering, Fire, Alarm, Smoke, Leaving, Report
     """
-    require_belief_network(net)
+    require_network(net)
     return belief_diagram(net, net.marginals(given=given), given or ())
-
-
-def require_belief_network(net: object) -> None:
-    if not isinstance(net, BeliefNetwork):
-        raise ArgumentError(f"This diagram is of a belief network, not a {type(net).__name__}.")
 
 
 def belief_diagram(
@@ -63,8 +59,7 @@ def belief_diagram(
     """With `before`, each bar also shows where it stood, and how far it has moved."""
     sizes = {name: _size(name, belief, before is not None) for name, belief in beliefs.items()}
     layout = network_layout(net, sizes, gap=GAP)
-    smallest, largest = DISTANT_SIZES
-    distant_size = min(max(DISTANT_SHARE * layout.width, smallest), largest)
+    distant_size = np.clip(DISTANT_SHARE * layout.width, *DISTANT_SIZES)
     parts = [
         tag("g", svg.arrow(route), data_from=a, data_to=b)
         for (a, b), route in layout.routes.items()

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from kit.bayesnet import BeliefNetwork
 from kit.bayesnet.d_separation import Separation, Trail
+from kit.bayesnet.network import require_network
 from kit.bayesnet.variable_elimination import Elimination
 from kit.plots import svg
-from kit.plots.diagrams.bayesnet import NAME, network_layout, require_belief_network
+from kit.plots.diagrams.bayesnet import NAME, network_layout
 from kit.plots.diagrams.sugiyama_layout import Layout
 from kit.plots.svg import BLUE, GREY, INK, ORANGE, PAPER, Markup, Picture, tag, text
 
@@ -39,7 +40,7 @@ def graph_diagram(net: BeliefNetwork) -> Picture:
     >>> graph_diagram(fire)
     A graph of Tampering, Fire, Alarm, Smoke, Leaving, Report
     """
-    require_belief_network(net)
+    require_network(net)
     layout = _layout(net)
     parts = [svg.arrow(route) for route in layout.routes.values()]
     parts += [_node(layout, name, clickable=False) for name in net.variables]
@@ -126,22 +127,19 @@ def _node(
     x, y = layout.centres[name]
     width = _width(name)
     box = {"x": x - width / 2, "y": y - HEIGHT / 2, "width": width, "height": HEIGHT, "rx": 9}
+    pen = svg.Pen(BLUE, 3) if name in asked else svg.Pen(GREY, 1)
+    parts = [tag("rect", fill=INK, fill_opacity=0, **box)]
+    label = name
     if name in observed:
         pen = svg.Pen(ORANGE, 2.5)
-    else:
-        pen = svg.Pen(BLUE, 3) if name in asked else svg.Pen(GREY, 1)
+        parts.append(tag("rect", fill=ORANGE, fill_opacity=0.35, **box))
+        label += ", observed"
     backing = tag("rect", stroke=pen.colour, stroke_width=pen.width, style=f"fill: {PAPER}", **box)
-    parts = [
-        tag("rect", fill=INK, fill_opacity=0, **box),
-        text(name, x, y, room=NAME, font_weight=600 if name in asked else 400),
-    ]
-    if name in observed:
-        parts.insert(1, tag("rect", fill=ORANGE, fill_opacity=0.35, **box))
+    parts.append(text(name, x, y, room=NAME, font_weight=600 if name in asked else 400))
     if badge:
         corner = x + width / 2 + 3, y - HEIGHT / 2 + 8
         parts.append(tag("circle", cx=corner[0], cy=corner[1], r=10, fill=INK))
         parts.append(text(badge, *corner, font_size=12, font_weight=700, style=f"fill: {PAPER}"))
-    label = f"{name}, observed" if name in observed else name
     face = svg.button("g", [name], *parts, aria_label=label) if clickable else tag("g", *parts)
     return tag("g", backing, face, data_variable=name)
 

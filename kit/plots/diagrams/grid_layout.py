@@ -28,12 +28,8 @@ UPWARD_COST, LEVEL_COST, OBSTRUCTED_COST = 2, 1, 2
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.3, 0.35
 MOVES, FEWEST_SWEEPS, MOST_SWEEPS = 6000, 40, 150  # a sweep tries to move each box once
 
-LANES = (
-    0.3,
-    0.4,
-    0.5,
-    0.6,
-)  # where an arrow may run between two lines of boxes, as shares of the gap
+# Where an arrow may run between two lines of boxes, as shares of the gap.
+LANES = 0.3, 0.4, 0.5, 0.6
 
 Array = NDArray[np.float64]
 

@@ -1,6 +1,6 @@
 """Layered graph drawing, by Sugiyama's method (Sugiyama, Tagawa and Toda, 1981).
 
-1. Cycle removal: order the boxes, and treat an arrow that points backwards as if it were reversed.
+1. Cycle removal: treat some arrows as if they were reversed, so that no cycle is left.
 2. Layer assignment, by longest paths. A long arrow gets a *dummy node* in each layer it passes.
 3. Crossing reduction: sort each layer by the barycentres of its nodes' neighbours.
 4. Coordinate assignment: space each layer so as to keep the arrows straight.
@@ -100,16 +100,14 @@ def arrange(
 
     number = {name: k for k, (name, _) in enumerate(boxes)}
     pairs = [(number[a], number[b]) for a, b in links]
-    order = list(range(len(boxes))) if in_order else _acyclic_order(len(boxes), pairs)
-    rank = {box: k for k, box in enumerate(order)}
-    forwards = Counter((a, b) if rank[a] < rank[b] else (b, a) for a, b in pairs)
-    depth = _assign_layers(order, forwards, snug)
+    upright = [(min(p), max(p)) for p in pairs] if in_order else _remove_cycles(len(boxes), pairs)
+    depth = _assign_layers(len(boxes), set(upright), snug)
 
     sizes = [turned(size) for _, size in boxes]
     chains: dict[Pair, list[int]] = {}  # each arrow's nodes, from top to bottom
     above: Neighbours = defaultdict(list)
     below: Neighbours = defaultdict(list)
-    for (a, b), lanes in forwards.items():
+    for (a, b), lanes in Counter(upright).items():
         passed = range(depth[a] + 1, depth[b])
         chains[a, b] = [a, *range(len(depth), len(depth) + len(passed)), b]
         depth += passed
@@ -137,27 +135,27 @@ def arrange(
     )
 
 
-def _acyclic_order(count: int, pairs: list[Pair]) -> list[int]:
-    """An order in which an arrow points backwards only within a cycle, and towards box 0."""
+def _remove_cycles(count: int, pairs: list[Pair]) -> list[Pair]:
+    """Turn each arrow that lies on a cycle so that it leads away from box 0."""
     graph = np.zeros((count, count))
     for pair in pairs:
         graph[pair] = 1
-    components, component = csgraph.connected_components(graph, connection="strong")
-    earlier = TopologicalSorter(dict.fromkeys(range(components), ()))
-    for a, b in pairs:
-        if component[a] != component[b]:
-            earlier.add(component[b], component[a])
-    rank = np.argsort(list(earlier.static_order()))
-    return np.lexsort([csgraph.shortest_path(graph, indices=0), rank[component]]).tolist()
+    _, component = csgraph.connected_components(graph, connection="strong")
+    distance = csgraph.shortest_path(graph, indices=0)
+    return [
+        (b, a) if component[a] == component[b] and (distance[b], b) < (distance[a], a) else (a, b)
+        for a, b in pairs
+    ]
 
 
-def _assign_layers(order: list[int], pairs: Iterable[Pair], snug: bool) -> list[int]:
+def _assign_layers(count: int, pairs: Iterable[Pair], snug: bool) -> list[int]:
     """Each box's layer: the length of the longest path that leads to it."""
     parents, children = defaultdict(list), defaultdict(list)
     for a, b in pairs:
         children[a].append(b)
         parents[b].append(a)
-    depth = [0] * len(order)
+    order = list(TopologicalSorter(parents).static_order())
+    depth = [0] * count
     for box in order:
         depth[box] = max((depth[parent] + 1 for parent in parents[box]), default=0)
     for box in reversed(order):
@@ -183,7 +181,7 @@ def _reduce_crossings(depth: list[int], above: Neighbours, below: Neighbours) ->
                 linked.sort(key=lambda k: sum([place[j] for j in fixed[k]]) / len(fixed[k]))
                 moved = iter(linked)
                 layer[:] = [next(moved) if fixed[k] else k for k in layer]
-                place.update(zip(layer, range(len(layer)), strict=True))
+                place.update({node: i for i, node in enumerate(layer)})
             crossings = _count_crossings(layers, below, place)
             if crossings < fewest:
                 best, fewest = [layer.copy() for layer in layers], crossings
