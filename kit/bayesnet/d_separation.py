@@ -10,7 +10,6 @@ Two variables are d-separated, and so independent, when every path between them 
 See Pearl, *Probabilistic Reasoning in Intelligent Systems*, 1988.
 """
 
-from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -73,7 +72,7 @@ class Separation(Tabular):
         more = "" if self.complete else " There are more paths than those listed."
         return f"{' and '.join(self.ends)} {claim}{given}.{more}"
 
-    def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[object]]]:
+    def _tabulate(self) -> tuple[str, Sequence[str], Iterable[Sequence[str]]]:
         rows = ((p.text, "open" if p.open else "blocked", p.reason) for p in self.paths)
         return self.verdict, ["Path", "Is", "Because"], rows
 
@@ -201,22 +200,18 @@ def reachable(
     children: dict[str, list[str]] = {name: [] for name in net.variables}
     for parent, child in net.links:
         children[parent].append(child)
-    found: dict[str, tuple[str, ...]] = {}
-    seen = {(start, True), (start, False)}
-    queue: deque[tuple[tuple[str, ...], bool]] = deque([((start,), False)])
-    while queue:
-        path, from_parent = queue.popleft()
-        here = path[-1]
-        found.setdefault(here, path)
+    path_to: dict[tuple[str, bool], tuple[str, ...]] = {(start, False): (start,)}
+    visits = list(path_to)
+    for here, from_parent in visits:  # a breadth-first search: the list grows as it is read
         onward = [] if here in observed else [(child, True) for child in children[here]]
         passes_up = here in open_colliders if from_parent else here not in observed
         if passes_up and (up or here != start):
             onward += [(parent, False) for parent in net.variables[here].parents]
-        for move in onward:
-            if move not in seen:
-                seen.add(move)
-                queue.append(((*path, move[0]), move[1]))
-    return found
+        for visit in onward:
+            if visit not in path_to:
+                path_to[visit] = (*path_to[here, from_parent], visit[0])
+                visits.append(visit)
+    return {path[-1]: path for path in reversed(path_to.values())}  # the earlier visit wins
 
 
 def _open_path(net: BeliefNetwork, a: str, b: str, observed: list[str]) -> Sequence[str] | None:

@@ -101,10 +101,7 @@ def most_probable(tables: Sequence[Factor], order: Sequence[str]) -> dict[str, s
             buckets[min(factor.variables, key=turn.__getitem__)].append(factor)
 
     for table in tables:
-        if table.variables:
-            add_to_bucket(
-                DiscreteFactor(table.variables, table.values.shape, LOG.encode(table.values))
-            )
+        add_to_bucket(DiscreteFactor(table.variables, table.values.shape, LOG.encode(table.values)))
     for name, factors in buckets.items():
         scope = {other for factor in factors for other in factor.variables}
         require_memory(math.prod(len(states[other]) for other in scope))
