@@ -117,9 +117,14 @@ def button(name: str, key: Sequence[object], *children: str, **attributes: objec
     return tag(name, *children, data_click=json.dumps(key), role="button", tabindex=0, **attributes)
 
 
-def table_row(cells: Iterable[str], kind: str = "td") -> Markup:
-    """A row of an HTML table. `kind` is "th" for the header."""
-    return tag("tr", *(tag(kind, cell) for cell in cells))
+def cells(contents: Iterable[str], kind: str = "td") -> Markup:
+    """The inside of one row of an HTML table. `kind` is "th" for the header."""
+    return Markup("".join(tag(kind, content) for content in contents))
+
+
+def table(header: Iterable[str], rows: Iterable[Markup]) -> Markup:
+    """An HTML table, from its column titles and its finished rows."""
+    return tag("table", tag("tr", cells(header, "th")), *rows)
 
 
 def text(

@@ -1,7 +1,7 @@
 """What every widget is made of: controls, a picture and a line or two of text."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
@@ -283,13 +283,14 @@ class Panel(VBox):
         return self.watch(words, Checkbox(bool(value), indent=False))
 
     def menu(
-        self, name: str, choices: Mapping[str, Any], value: Any, action: Action | None = None
+        self, name: str, choices: Collection[str], value: Any, action: Action | None = None
     ) -> Dropdown:
         """Make a drop-down menu.
 
         Args:
             name: Its label.
-            choices: The words of each choice, mapped to the value that it stands for.
+            choices: A list of the words to choose from, or a dictionary that maps the words of
+                each choice to the value that it stands for.
             value: The value that is chosen at first.
             action: What to call after a choice. By default the picture is redrawn.
 

@@ -8,7 +8,7 @@ from kit.bayesnet import BeliefNetwork, Variable
 from kit.bayesnet.network import Evidence
 from kit.bayesnet.variable import State
 from kit.plots.diagrams.bayesnet import belief_diagram, largest_move
-from kit.plots.svg import Markup, Picture, decimal, table_row, tag
+from kit.plots.svg import Markup, Picture, cells, decimal, table, tag
 from kit.widgets.panel import Panel
 
 MOST_ROWS = 500  # in the table editor
@@ -42,14 +42,14 @@ class NetworkExplorer(Panel):
         self.net = self._original = net
         self.given = net.evidence(given)
         self._before = self._beliefs = net.marginals(given=given)
-        names = {name: name for name in net.variables}
-        choices = {"(none)": ""} | names
+        names = list(net.variables)
+        choices = {"(none)": ""} | {name: name for name in names}
         self.table = self.menu("Edit a table:", choices, net.variable(table).name if table else "")
         self._undo = self.button("Undo edits", lambda: self._show(self._original, self.given))
         controls = [self.button("Clear evidence", self.clear), self.table, self._undo]
         self.centre = None
         if len(names) > MOST_VARIABLES:
-            self.centre = self.menu("Draw around", names, self.table.value or next(iter(names)))
+            self.centre = self.menu("Draw around", names, self.table.value or names[0])
             controls.insert(0, self.centre)
         super().__init__(controls)
         self.listen(self.canvas, self.click)
@@ -169,17 +169,17 @@ def _nearest(net: BeliefNetwork, centre: str) -> list[str]:
 
 
 def _editor(variable: Variable) -> Markup:
-    titles = [*variable.parents, *(f"{variable.name} = {state}" for state in variable.states)]
-    lines = [table_row(titles, "th")]
+    _, header, _ = variable._tabulate()
+    lines = []
     for given, row in islice(variable.rows.items(), MOST_ROWS):
-        cells = [tag("td", state) for state in given]
+        boxes = []
         labelled = dict(zip(variable.parents, given, strict=True))
         for state, p in zip(variable.states, row, strict=True):
             key = json.dumps([variable.name, state, labelled])
             label = variable.describe(given, state)
-            cells.append(tag("td", tag("input", value=p, data_change=key, aria_label=label)))
-        lines.append(tag("tr", *cells))
+            boxes.append(tag("input", value=p, data_change=key, aria_label=label))
+        lines.append(tag("tr", cells([*given, *boxes])))
     note = "Type a number and press Enter. The rest of its row adjusts to sum to 1."
     if len(variable.rows) > MOST_ROWS:
         note += f" These are the first {MOST_ROWS} rows; `with_entry` can change any."
-    return tag("div", tag("div", note), tag("table", *lines), class_="kit-scroll")
+    return tag("div", tag("div", note), table(header, lines), class_="kit-scroll")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from kit import bayesnet
 from kit.bayesnet import BeliefNetwork
 from kit.plots.diagrams.graphs import path_diagram
-from kit.plots.svg import Picture, button, table_row, tag
+from kit.plots.svg import Picture, button, cells, table, tag
 from kit.widgets.panel import Panel
 
 
@@ -30,7 +30,7 @@ class PathViewer(Panel):
     def __init__(self, net: BeliefNetwork, a: str, b: str, *, given: Iterable[str] = ()) -> None:
         self.net, self.given = net, net.names(given, "given")
         self._chosen: tuple[str, ...] = ()
-        names = {name: name for name in net.variables}
+        names = list(net.variables)
         a, b = net.names([a, b], "the ends")
         self.ends = self.menu("From", names, a), self.menu("to", names, b)
         super().__init__([*self.ends, self.button("Clear evidence", self.clear)])
@@ -52,15 +52,14 @@ class PathViewer(Panel):
         found = bayesnet.paths(self.net, a, b, given=self.given)
         # Show the path that was clicked, or else the first that is open, or else the first.
         shown = max(found.paths, key=lambda p: (p.variables == self._chosen, p.open), default=None)
-        lines = [table_row(["Path", "Is", "Because"], "th")]
-        for path in found.paths:
-            words = path.text, "open" if path.open else "blocked", path.reason
-            cells = [tag("td", word) for word in words]
-            pressed = "true" if path is shown else "false"
-            lines.append(button("tr", path.variables, *cells, aria_pressed=pressed))
-        listed = tag("table", *lines) if shown else "No path joins them."
+        verdict, header, rows = found._tabulate()
+        lines = [
+            button("tr", path.variables, cells(row), aria_pressed=str(path is shown).lower())
+            for path, row in zip(found.paths, rows, strict=True)
+        ]
+        listed = table(header, lines) if shown else "No path joins them."
         self.detail.svg = tag("div", listed, class_="kit-scroll")
-        return path_diagram(self.net, found, shown), found.verdict
+        return path_diagram(self.net, found, shown), verdict
 
     def click(self, variable: str) -> None:
         """Observe a variable, or take that back if it is observed already.

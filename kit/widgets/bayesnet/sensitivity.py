@@ -67,9 +67,8 @@ class SensitivityExplorer(Panel):
         unbounded = at_least is None and at_most is None
         self._bound = None if unbounded else PosteriorBound.of(at_least, at_most)
         first = next(iter(self._entries.values()))
-        self.entry = self.menu("Entry", {n: n for n in self._entries}, first.name, self._reset)
-        self.value = self.slider("Value", first.value, 0, 1, steps=1000)
-        self.value.add_class("kit-long")
+        self.entry = self.menu("Entry", list(self._entries), first.name, self._reset)
+        self.value = self.slider("Value", first.value, 0, 1, steps=1000).add_class("kit-long")
         controls = [self.entry, self.value, self.button("Reset", self._reset)]
         if self._bound:
             controls.append(self.button("Find the smallest change", self.repair))
@@ -114,7 +113,7 @@ class SensitivityExplorer(Panel):
         if fix.entry and fix.value is not None:
             self._entries.setdefault(fix.entry.name, fix.entry)
             with self.quietly():
-                self.entry.options = {name: name for name in self._entries}
+                self.entry.options = list(self._entries)
                 self.entry.value = fix.entry.name
             self._set(fix.value)
         else:

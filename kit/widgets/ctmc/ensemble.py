@@ -13,7 +13,7 @@ from kit.ctmc._simulator.event_budget import FIRED, EventBudget
 from kit.ctmc.exact import finite_state_projection
 from kit.ctmc.exact.state_space import StateSearch
 from kit.ctmc.network import require_network
-from kit.errors import ArgumentError, FormulaError, LimitError, ModelError, no_such
+from kit.errors import ArgumentError, FormulaError, LimitError, ModelError
 from kit.expr import names, walk
 from kit.plots.charts.scale import Scale
 from kit.plots.svg import Picture
@@ -97,8 +97,8 @@ class EnsembleExplorer(Panel):
     def _view_controls(self, species: str | None, horizon: float | None) -> list[Widget]:
         """Decide what to draw and for how long, and give controls for whichever was left open."""
         choices = [*self.model.species, *self.model.rules]
-        if species is not None and species not in choices:
-            raise ArgumentError(no_such("species", species, choices))
+        if species is not None:
+            arguments.choice(species, "species", choices)
         if horizon is not None and arguments.number(horizon, "horizon") <= 0:
             raise ArgumentError(f"horizon must be above 0, not {horizon!r}.")
         length, name = horizon, species
@@ -109,7 +109,7 @@ class EnsembleExplorer(Panel):
         if not (length and name):
             guess, most_varied = self._budget.first_look(self._seed)
             length, name = length or guess, name or most_varied
-        self.species = self.menu("Show", dict(zip(choices, choices, strict=True)), name)
+        self.species = self.menu("Show", choices, name)
         lengths = Scale(length / HORIZON_FACTOR, length * HORIZON_FACTOR, logarithmic=True)
         self.horizon = self.dial("until", lengths, length, HORIZON_STEPS)
         offered = [(self.horizon, horizon), (self.species, species)]

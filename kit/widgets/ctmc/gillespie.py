@@ -7,9 +7,9 @@ from itertools import islice
 from kit import arguments
 from kit.ctmc import Jump, ReactionNetwork, gillespie, rates_in
 from kit.ctmc.network import require_network
-from kit.errors import ArgumentError, no_such
+from kit.errors import ArgumentError
 from kit.plots.charts.gillespie import PENS, gillespie_turn
-from kit.plots.svg import Picture, table_row, tag
+from kit.plots.svg import Picture, cells, table, tag
 from kit.widgets.panel import Panel
 
 DEFAULT_SPECIES = 3  # how many the chart follows, unless it is told which
@@ -42,8 +42,7 @@ class GillespieStepper(Panel):
         require_network(model)
         self.species = arguments.names(species, "species") or list(model.species[:DEFAULT_SPECIES])
         for name in self.species:
-            if name not in model.species:
-                raise ArgumentError(no_such("species", name, model.species))
+            arguments.choice(name, "species", model.species)
         if len(self.species) > len(PENS):
             raise ArgumentError(f"The chart has room for {len(PENS)} species. Name fewer.")
         self.model, self._rng = model, arguments.generator(rng)
@@ -117,8 +116,9 @@ class GillespieStepper(Panel):
 
     def _table(self, rates: Sequence[float]) -> str:
         total = sum(rates)
-        rows = [table_row(["Reaction", "Its rate", "Rate now", "Chance to fire next"], "th")]
-        for reaction, rate in zip(self.model.reactions, rates, strict=True):
-            cells = reaction.name, str(reaction.rate), f"{rate:.4g}", f"{rate / total:.3f}"
-            rows.append(table_row(cells))
-        return tag("div", tag("table", *rows), class_="kit-scroll")
+        header = "Reaction", "Its rate", "Rate now", "Chance to fire next"
+        rows = [
+            tag("tr", cells([reaction.name, str(reaction.rate), f"{r:.4g}", f"{r / total:.3f}"]))
+            for reaction, r in zip(self.model.reactions, rates, strict=True)
+        ]
+        return tag("div", table(header, rows), class_="kit-scroll")

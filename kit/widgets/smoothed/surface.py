@@ -50,7 +50,7 @@ class SlicePanel(Panel):
         free, asked = varied(data), arguments.names(axes, "axes")
         not_held = [name for name in free if name not in arguments.mapping(at, "at", '{"k": 1}')]
         start = Slice(data, max(min(len(asked or not_held), most), least), axes, at)
-        choices = {name: name for name in dict.fromkeys([*free, *start.axes])}
+        choices = {name: name for name in [*free, *start.axes]}
         self._axes = [*start.axes, ""][:2]  # across and up, where "" is the probability
         self._ranges = data.ranges
         self.across = self.menu("Across", choices, self._axes[0], self._choose_axes)
