@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kit.errors import FormulaError, no_such
 from kit.expr.operators import OPERATORS
 from kit.expr.rounding import Rounding
-from kit.expr.tree import Apply, Name, Node, Number, Truth, names
+from kit.expr.tree import Apply, Name, Node, Number, Truth, require_names
 
 Function = Callable[[Mapping[str, Any]], Any]
 
@@ -37,9 +36,7 @@ def evaluate(
             guarded = rounding_of(values).guarded(tree) if number is np.float64 else tree
             return as_function(guarded, number, other)(values)
     except KeyError:
-        for name in names(tree):
-            if name not in values:
-                raise FormulaError(f"In `{tree}`: {no_such('name', name, values)}") from None
+        require_names(tree, values, "name")
         raise
 
 

@@ -76,12 +76,12 @@ def simplify(tree: Node, meanings: Mapping[str, Node]) -> Node:
 def combine(operator: str, *parts: Node) -> Node:
     """`operator` applied to the parts, or something simpler that means the same."""
     values = [part.value for part in parts if isinstance(part, Number | Truth)]
-    if len(values) == len(parts):
-        return constant(_compute(operator, values))
     shape: tuple[Any, ...] = operator, *parts
     match shape:
         case "?", Truth(truth), yes, no:
             return yes if truth else no
+        case _ if len(values) == len(parts):
+            return constant(_compute(operator, values))
         case ("&" | "|", Truth() as known, rest) | ("&" | "|", rest, Truth() as known):
             return rest if known.value == (operator == "&") else known
         case ("*", Number(0), _) | ("*", _, Number(0)):
@@ -97,8 +97,6 @@ def combine(operator: str, *parts: Node) -> Node:
 
 def _compute(operator: str, values: list[float]) -> float | bool:
     compute = OPERATORS[operator].compute
-    if operator == "?":
-        return values[1] if values[0] else values[2]
     if operator in {"min", "max"}:
         return min(values) if operator == "min" else max(values)
     whole_power = operator == "^" and values[1].is_integer() and abs(values[1]) <= MAX_POWER

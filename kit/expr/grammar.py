@@ -47,7 +47,7 @@ LADDER = r"""
     NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?/
 """
 
-SPELLINGS = {"=": "==", "**": "^", "->": "=>"}
+SPELLINGS = {"=": "==", "**": "^", "pow": "^", "->": "=>"}
 
 
 def joined(operator: str, parts: Sequence[Node]) -> Node:
@@ -105,8 +105,6 @@ class Build(Transformer):
         place = f"Line {token.line}, column {token.column}"
         if name == "log" and len(arguments) == 1:  # tools disagree, so a guess could be wrong
             raise FormulaError(f"{place}: `log` does not say its base. Write `ln` or `log10`.")
-        if name == "pow" and len(arguments) == 2:
-            return Apply("^", arguments)
         if name not in FUNCTIONS:
             raise FormulaError(f"{place}: {no_such('function', name, FUNCTIONS)}")
         if name in {"min", "max"} and len(arguments) > 2:
@@ -115,7 +113,7 @@ class Build(Transformer):
             raise FormulaError(
                 f"{place}: give `{name}` {wanted} argument(s), not {len(arguments)}."
             )
-        return Apply(name, arguments)
+        return Apply(SPELLINGS.get(name, name), arguments)
 
 
 class Language:

@@ -3,10 +3,10 @@
 Nodes hold syntax only, and each prints as text that parses back to the same tree.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
-from kit.errors import FormulaError
+from kit.errors import FormulaError, no_such
 from kit.expr.operators import CONNECTIVES, OPERATORS, SYMBOLS, TIGHTEST, Kind
 
 FIRST, LAST = 0, -1  # the two ends of a node's arguments
@@ -166,6 +166,13 @@ def require(node: Node, kind: Kind, *, inside: Node | None = None) -> Node:
     return node
 
 
+def require_names(node: Node, known: Collection[str], kind: str) -> None:
+    """Refuse a tree that mentions a name which is not `known`. `kind` says what names stand for."""
+    for name in names(node):
+        if name not in known:
+            raise FormulaError(f"In `{node}`: {no_such(kind, name, known)}") from None
+
+
 def walk(node: Node) -> Iterator[Node]:
     """Every node of a tree, parents first, from left to right."""
     waiting = [node]
@@ -188,18 +195,16 @@ def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
     return replace(node, **parts) if parts else node
 
 
-def operands(node: Node, operator: str) -> list[Node]:
-    """The parts of `a & b & c`, or of a chain of some other operator."""
-    if isinstance(node, Apply) and node.operator == operator:
-        return [part for argument in node.arguments for part in operands(argument, operator)]
+def operands(node: Node, *operators: str) -> list[Node]:
+    """The parts of `a & b & c`, or of a chain of some other `operators`."""
+    if isinstance(node, Apply) and node.operator in operators:
+        return [part for argument in node.arguments for part in operands(argument, *operators)]
     return [node]
 
 
 def terms(node: Node) -> list[Node]:
     """What is added or subtracted in a sum."""
-    if isinstance(node, Apply) and node.operator in {"+", "-", "negate"}:
-        return [term for part in node.arguments for term in terms(part)]
-    return [node]
+    return operands(node, "+", "-", "negate")
 
 
 def names(node: Node) -> list[str]:

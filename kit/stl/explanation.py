@@ -13,10 +13,10 @@ from kit import arguments
 from kit.display import Tabular
 from kit.errors import ArgumentError
 from kit.expr import Node, walk
-from kit.stl.formula import Temporal
+from kit.stl.formula import Temporal, is_connective
 from kit.stl.grammar import parse
 from kit.stl.offline_monitor import OfflineMonitor
-from kit.stl.reasons import Diagnostics, Fact, parts, truth_of
+from kit.stl.reasons import Diagnostics, Fact, truth_of
 from kit.stl.recording import Recording, Signals, record
 from kit.stl.step_functions import StepFunction
 from kit.stl.time_grid import is_open
@@ -103,11 +103,11 @@ class Explanation(Tabular):
             raise ArgumentError(
                 f"`{part}` is not a part of `{self.formula}`. Explain it by itself."
             )
-        steps, final = self.truths[part], self.recording.final
-        for i, first in enumerate(steps.starts[steps.starts <= final]):
-            if truth_of(*steps.values[:, i]) is truth:
-                last = steps.starts[i + 1] - 1 if i + 1 < len(steps.starts) else final
-                yield _interval(self.recording, first, min(last, final))
+        steps = self.truths[part].up_to(self.recording.final)
+        lasts = np.append(steps.starts[1:] - 1, self.recording.final)
+        for first, last, bounds in zip(steps.starts, lasts, steps.values.T, strict=True):
+            if truth_of(*bounds) is truth:
+                yield _interval(self.recording, first, last)
 
     def strip(self, formula: Node) -> tuple[NDArray, NDArray]:
         """Give a subformula's truth as a step function, for drawing.
@@ -146,8 +146,8 @@ class Explanation(Tabular):
         return times, np.where(known, values, np.nan)
 
     def _seen(self, steps: StepFunction) -> tuple[NDArray, NDArray]:
-        seen = steps.starts <= self.recording.final
-        return self.recording.grid.time(steps.starts[seen] // 2), steps.values[:, seen]
+        seen = steps.up_to(self.recording.final)
+        return self.recording.grid.time(seen.starts // 2), seen.values
 
     @property
     def summary(self) -> str:
@@ -244,8 +244,7 @@ def _truths(formula: Node, recording: Recording) -> dict[Node, StepFunction]:
 
 def _is_a_step_on_the_way(fact: Fact) -> bool:
     """A connective at one moment tells nothing that its parts, which follow it, do not."""
-    connective = parts(fact.formula) and not isinstance(fact.formula, Temporal)
-    return bool(connective) and fact.first == fact.last and not fact.note
+    return is_connective(fact.formula) and fact.first == fact.last and not fact.note
 
 
 def _reason(recording: Recording, fact: Fact) -> Reason:

@@ -176,6 +176,11 @@ def is_state_formula(node: Node) -> bool:
     return not any(isinstance(part, Temporal | Delta) for part in walk(node))
 
 
+def is_connective(node: Node) -> bool:
+    """Whether `node` joins truth values, as `&` does. `==` may do that, or compare numbers."""
+    return isinstance(node, Apply) and all(part.kind() is Kind.BOOLEAN for part in node.arguments)
+
+
 def time_bounds(formula: Node) -> list[float]:
     """The ends of its intervals and its `delta` windows, apart from 0 and infinity."""
     bounds = [node.window for node in walk(formula) if isinstance(node, Delta)]

@@ -12,7 +12,7 @@ from kit.stl.formula import Always, Delta, Eventually, Until
 
 RULES = r"""
     ?start: expression
-    %extend implication: equivalence "->" implication -> implies
+    %extend implication: equivalence "->" implication -> binary
     %extend conjunct: negation _UNTIL interval conjunct -> until
     %extend negation: _EVENTUALLY interval negation     -> eventually
                     | _ALWAYS interval negation         -> always
@@ -63,9 +63,6 @@ class _FormulaBuilder(Build):
                 f"[{start:g},{end:g}] ends before it starts. Swap its ends."
             )
         return start, float(end)
-
-    def implies(self, *parts: Node) -> Node:
-        return Apply("=>", (parts[0], parts[-1]))
 
     def until(self, left: Node, interval: Interval, right: Node) -> Node:
         return Until(*interval, left, right)

@@ -59,9 +59,7 @@ class OfflineMonitor:
 
     recording: Recording
     robust: bool
-    kept: dict[Node, StepFunction] | None = (
-        None  # if given, it is filled with every subformula's value
-    )
+    kept: dict[Node, StepFunction] | None = None  # if given, it gets every subformula's value
     _deltas: dict[Delta, StepFunction] = field(default_factory=dict)
 
     def bounds(self, formula: Node, cell: int) -> tuple[float, float]:

@@ -20,9 +20,10 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
-from kit.errors import FormulaError, no_such
-from kit.expr import Node, names, walk
+from kit.errors import FormulaError
+from kit.expr import Node, walk
 from kit.expr.code_generation import Sojourn
+from kit.expr.tree import require_names
 from kit.stl._monitor import flat
 from kit.stl.formula import FormulaRounding, Temporal, time_needed
 
@@ -39,10 +40,7 @@ def online_monitor(
     rounding = FormulaRounding(counts.__contains__)
 
     def write(sojourn: Sojourn) -> str:
-        for name in names(formula):
-            if name not in sojourn.rows:
-                unknown = no_such("species or parameter", name, sojourn.rows)
-                raise FormulaError(f"In `{formula}`: {unknown}")
+        require_names(formula, sojourn.rows, "species or parameter")
         _require_horizon(formula, horizon)
         if flat.is_flat(formula):
             return flat.write(rounding.guarded(formula), horizon, sojourn)

@@ -11,9 +11,9 @@ from itertools import product
 
 import numpy as np
 
-from kit.expr import Apply, Kind, Node
+from kit.expr import Apply, Node
 from kit.expr.operators import OPERATORS
-from kit.stl.formula import Always, Eventually, Temporal, Until
+from kit.stl.formula import Always, Eventually, Temporal, Until, is_connective
 from kit.stl.recording import Recording
 from kit.stl.step_functions import StepFunction
 from kit.stl.time_grid import FAR_CELL, is_open
@@ -32,8 +32,7 @@ class Fact:
 
 def parts(formula: Node) -> tuple[Node, ...]:
     """The formulas that this one is made of. A comparison has none."""
-    children = formula.children
-    return children if all(child.kind() is Kind.BOOLEAN for child in children) else ()
+    return formula.children if isinstance(formula, Temporal) or is_connective(formula) else ()
 
 
 def truth_of(least: float, most: float) -> bool | None:
@@ -106,10 +105,11 @@ class Diagnostics:
 def _sufficient(connective: Apply, truth: bool, facts: list[Fact]) -> list[Fact]:
     """The facts that are left when those that make no difference are dropped, last first."""
     compute = OPERATORS[connective.operator].compute
-    kept = [i for i, fact in enumerate(facts) if fact.truth is not None]
-    for spare in kept[::-1]:
-        rest = [i for i in kept if i != spare]
-        choices = [[f.truth] if i in rest else [False, True] for i, f in enumerate(facts)]
-        if all(compute(*values) == truth for values in product(*choices)):
-            kept = rest
-    return [facts[i] for i in kept]
+    either = [False, True]
+    choices = [either if fact.truth is None else [fact.truth] for fact in facts]
+    for spare in reversed(range(len(facts))):
+        without = choices.copy()
+        without[spare] = either
+        if all(compute(*values) == truth for values in product(*without)):
+            choices = without
+    return [fact for fact, choice in zip(facts, choices, strict=True) if choice != either]

@@ -1,5 +1,6 @@
 """A recorded signal: a user's times and values, checked against a formula and put on a grid."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments
-from kit.errors import DataError, FormulaError, no_such
+from kit.errors import DataError
 from kit.expr import Node, names
 from kit.expr.evaluation import all_whole
+from kit.expr.tree import require_names
 from kit.stl.formula import FormulaRounding, time_bounds, time_needed
 from kit.stl.step_functions import StepFunction, constant
 from kit.stl.time_grid import TimeGrid, on_decimal_grid
@@ -59,7 +61,8 @@ def record(
     needed = time_needed(formula, start=start, horizon=horizon)
     if not hasattr(signals, "columns"):
         signals = arguments.mapping(signals, "signals", '{"x": [3, 1, 4]}, or a DataFrame')
-    constants = arguments.parameters(parameters, '{"limit": 5}')
+    given = ChainMap(arguments.parameters(parameters, '{"limit": 5}'), signals)
+    require_names(formula, given, "signal or parameter")
 
     grid = TimeGrid.fitted(instants, time_bounds(formula), horizon)
     cells = grid.cells(instants)
@@ -69,10 +72,7 @@ def record(
 
     numbers = {}
     for name in names(formula):
-        if name not in constants and name not in signals:
-            missing = no_such("signal or parameter", name, [*signals, *constants])
-            raise FormulaError(f"In `{formula}`: {missing}")
-        values = _values(name, constants[name] if name in constants else signals[name], instants)
+        values = _values(name, given[name], instants)
         if values.ndim:
             numbers[name] = StepFunction(starts, np.stack([np.append(values[lasting], 0), known]))
         else:

@@ -166,9 +166,7 @@ def catch_up(w: Floats, layout: Integers, node: Integers, memory: Floats, size: 
             # The undecided cells are those from which `left` has held so far, with no witness.
             right, near = w[parts[0] + CURRENT * n], node[NEAR]
             end = min(end, node[LAST] + 1)
-            if (
-                node[ARITY] == 1 or w[parts[1] + CURRENT * n]
-            ):  # `left` holds, as it always does in F
+            if node[ARITY] == 1 or w[parts[1] + CURRENT * n]:  # `left` holds, as always in F
                 write(w, node, n, memory, right, end - (near if right else node[FAR]))
             else:
                 if right and start % 2 == 0:  # an open cell has some of itself before a witness
@@ -198,9 +196,8 @@ def observe(w: Floats, layout: Integers, memory: Floats, size: int, verdict: Flo
             old, new = w[rows + READ * n], w[rows + RESULT * n]
             if new != old:
                 write(w, node, n, memory, old, start)
-                next_tick = min(
-                    w[rows + WRITTEN * n] + 2, FOREVER
-                )  # no state is too brief to count
+                # No state is too brief to count.
+                next_tick = min(w[rows + WRITTEN * n] + 2, FOREVER)
                 write(w, node, n, memory, new, max(end, next_tick))
                 w[rows + READ * n] = new
             elif due:

@@ -116,3 +116,8 @@ def test_any_text_gives_a_result_or_a_kit_error(text):
     ]:
         with suppress(KitError):
             assert str(parse(whole))
+
+
+def test_a_name_without_a_value_is_refused():
+    with pytest.raises(FormulaError, match=r"In `2 \* rat`: There is no name 'rat'.*'rate'"):
+        expr.evaluate(expr.parse("2 * rat"), {"rate": 1.0})

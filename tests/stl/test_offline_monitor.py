@@ -225,3 +225,8 @@ def test_wide_windows_on_a_long_signal_equal_scipys_filters():
 def test_bad_signals_are_explained(times, signals, options, error, message):
     with pytest.raises(error, match=message):
         stl.holds("G x > 0", times, signals, **{"horizon": 1} | options)
+
+
+def test_a_name_that_is_a_signal_and_a_parameter_is_offered_once():
+    with pytest.raises(FormulaError, match=r"Choose from 'x', 'y', 'k'\.$"):
+        stl.holds("z > 0", [0], {"x": [1], "y": [2]}, parameters={"k": 1, "y": 3})

@@ -9,9 +9,9 @@ The monitor of `nested.py` could judge these formulas too, but a run would take 
 
 import math
 
-from kit.expr import Apply, Kind, Node, Truth
+from kit.expr import Apply, Node, Truth
 from kit.expr.code_generation import Sojourn
-from kit.stl.formula import Always, Temporal, Until, is_state_formula
+from kit.stl.formula import Always, Temporal, Until, is_connective, is_state_formula
 
 CONNECTIVES = {
     "!": "-{0}",
@@ -29,8 +29,7 @@ def is_flat(node: Node) -> bool:
     """Whether `node` joins, by connectives alone, temporal operators over state formulas."""
     if isinstance(node, Temporal):
         return all(map(is_state_formula, node.children))
-    joins = isinstance(node, Apply) and all(part.kind() is Kind.BOOLEAN for part in node.children)
-    return is_state_formula(node) or (joins and all(map(is_flat, node.children)))
+    return is_state_formula(node) or (is_connective(node) and all(map(is_flat, node.children)))
 
 
 def write(formula: Node, horizon: float | None, sojourn: Sojourn) -> str:
