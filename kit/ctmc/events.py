@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kit.errors import ModelError
-from kit.expr import Apply, Name, Node, names, rewrite, walk
+from kit.expr import Apply, Name, Node, rewrite, walk
 from kit.expr.operators import MIRRORED
 from kit.expr.rounding import Rounding
 
@@ -85,7 +85,7 @@ def _has_bare_time(node: Node) -> bool:
     """Whether `node` mentions time outside a comparison."""
     if isinstance(node, Apply):
         return node.operator not in MIRRORED and any(map(_has_bare_time, node.arguments))
-    return TIME.name in names(node)
+    return node == TIME
 
 
 def _solved_for_time(node: Node) -> Node:

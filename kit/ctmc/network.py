@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from kit import arguments
 from kit.ctmc.description import MAX_MODEL_EVENTS, MAX_REACTIONS, NetworkDescription
 from kit.ctmc.exact.transient_distribution import Distribution
-from kit.ctmc.trajectories import Path, Trajectories
+from kit.ctmc.trajectories import Path, Trajectories, rising_times
 from kit.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -66,10 +66,8 @@ class ReactionNetwork(NetworkDescription):
         """
         from kit.ctmc.gillespie_direct_method import sample_at_times  # loads numba
 
-        when = np.atleast_1d(arguments.numbers(times, "times"))
+        when = np.atleast_1d(rising_times(times))
         runs = arguments.count(runs, "runs")
-        if when.ndim != 1 or when.size == 0 or when.min() < 0 or (np.diff(when) < 0).any():
-            raise ArgumentError("times must be a list that rises from 0 or later, like [0, 5, 10].")
         return sample_at_times(self, self.values(parameters), when, runs, rng, threads)
 
     def path(

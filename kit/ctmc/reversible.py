@@ -39,7 +39,7 @@ class NetRate:
                 added, subtracted = self._sides(node)
                 if added and subtracted and not adds and self._is_changed(node):
                     changed = [side for side in (added, subtracted) if self._is_changed(side)]
-                    plain = all(_is_plain_count(side, self.species) for side in (added, subtracted))
+                    plain = self.is_plain_count(added) and self.is_plain_count(subtracted)
                     yield Difference(node, changed, factor, plain)
                 for part in terms(node):
                     yield from self.differences(part)
@@ -51,6 +51,15 @@ class NetRate:
             case Apply("?", (_, *parts)):
                 for part in parts:
                     yield from self.differences(part, factor)
+
+    def is_plain_count(self, node: Node) -> bool:
+        """Whether `node` is a sum of counts such as `X + 2 * Y`, where no rate weighs a species."""
+        match node:
+            case Apply("+", parts):
+                return all(map(self.is_plain_count, parts))
+            case Apply("*", (Number(times), Name()) | (Name(), Number(times))) if times % 1 == 0:
+                return True
+        return isinstance(node, Name) or not self._has_species(node)
 
     def _is_a_direction(self, rate: Node | None, sign: int) -> bool:
         """Whether `rate` stops once any species that the reaction moves with this sign runs out."""
@@ -138,7 +147,7 @@ def each_direction(
     limits = [difference for difference in differences if difference.is_a_limit(has_reverse)]
     if len(limits) == len(differences):
         # N - X counts the places left. But a - b * X could as well be two flows.
-        if has_reverse or all(_is_plain_count(limit.changed[0], species) for limit in limits):
+        if has_reverse or all(net.is_plain_count(limit.changed[0]) for limit in limits):
             return [reaction]
     else:
         forward, back = net.directions(reaction.rate)
@@ -153,16 +162,6 @@ def each_direction(
         "or what is left when a reverse reaction is taken off, and the noise differs. Write the "
         "reverse as a reaction of its own or, if there is none, write `=>` in place of `->`."
     )
-
-
-def _is_plain_count(node: Node, species: Collection[str]) -> bool:
-    """Whether `node` is a sum of counts such as `X + 2 * Y`, where no rate weighs a species."""
-    match node:
-        case Apply("+", parts):
-            return all(_is_plain_count(part, species) for part in parts)
-        case Apply("*", (Number(times), Name()) | (Name(), Number(times))) if times % 1 == 0:
-            return True
-    return isinstance(node, Name) or not any(name in species for name in names(node))
 
 
 def _sum(a: Node | None, b: Node | None) -> Node | None:

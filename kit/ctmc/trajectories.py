@@ -5,11 +5,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from kit import arguments
+from kit.errors import ArgumentError
 from kit.expr import Node, names
 from kit.expr.evaluation import evaluate_to_keep
+
+
+def rising_times(given: ArrayLike) -> NDArray[np.float64]:
+    """The time or times at which a user wants to see a model, checked."""
+    times = arguments.numbers(given, "times")
+    if times.ndim > 1 or times.size == 0 or times.min() < 0 or (np.diff(times.ravel()) < 0).any():
+        raise ArgumentError(
+            "times must be one time, or a list that rises from 0 or later, like [0, 5, 10]."
+        )
+    return arguments.read_only(times)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

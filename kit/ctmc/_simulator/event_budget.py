@@ -80,11 +80,8 @@ class EventBudget:
         """
         pilot = self._simulate(PILOT_TIMES, PILOT_RUNS, {}, rng)
         kept = max(self._times_within_budget(pilot), 2)
-        times, counts, fired = (
-            PILOT_TIMES[:kept],
-            pilot.counts[:, :kept, :-1],
-            pilot[FIRED][:, :kept],
-        )
+        times = PILOT_TIMES[:kept]
+        counts, fired = pilot.counts[:, :kept, :-1], pilot[FIRED][:, :kept]
 
         last_firings = times[(fired == fired[:, -1:]).argmax(axis=1)]
         active = min(10 * _time_to_start(times, counts), 1.2 * np.quantile(last_firings, LATE_RUN))

@@ -18,7 +18,6 @@ from kit.ctmc._simulator.lanes import (
     ACTIVE,
     EVENTS,
     FINISHED,
-    FIRST_SPECIES,
     LANES,
     LOGGED,
     NEXT_RUN,
@@ -76,12 +75,14 @@ class Job:
         self._brief_steps = LINES_PER_BRIEF_CALL // self.compiled.cost + 1
 
         # When a run starts, the `swept` rows hold its point's values, and the others are `fixed`.
-        self.swept = {self._rows[name]: x for name, x in values.items() if getattr(x, "ndim", 0)}
+        self.swept: dict[int, NDArray[np.float64]] = {}
         self.fixed = self.compiled.initial.copy()
         self.fixed[SAMPLE_TIME] = self.times[0] if self.times.size else np.inf
-        self.fixed[FIRST_SPECIES : FIRST_SPECIES + len(values)] = [
-            0 if self._rows[name] in self.swept else x for name, x in values.items()
-        ]
+        for name, value in values.items():
+            if getattr(value, "ndim", 0):
+                self.swept[self._rows[name]] = value
+            else:
+                self.fixed[self._rows[name]] = value
 
     def successes(
         self, runs: int, threads: int | None, first: int, *, pooled: bool = True

@@ -17,6 +17,7 @@ from kit import arguments
 from kit.arguments import read_only
 from kit.ctmc.exact.state_space import MAX_COUNTS, StateSearch
 from kit.ctmc.exact.transient_distribution import Distribution, Marginal
+from kit.ctmc.trajectories import rising_times
 from kit.errors import ArgumentError, LimitError
 from kit.markov import ContinuousSpace
 from kit.markov.pctl.until import UntilQuery
@@ -32,10 +33,7 @@ STEPS_A_TIME = 20  # about what uniformisation takes for each time asked for, ho
 
 def distribution(search: StateSearch, when: ArrayLike, tolerance: float) -> Distribution:
     """Each species' distribution at one time or several, losing no more than `tolerance`."""
-    times = read_only(arguments.numbers(when, "times"))
-    waits = np.diff(times.ravel(), prepend=0)
-    if times.ndim > 1 or times.size == 0 or (waits < 0).any():
-        raise ArgumentError("times must be one time, or a list that rises from 0 or later.")
+    times = rising_times(when)
     if not 1e-100 <= arguments.number(tolerance, "tolerance") <= 0.1:
         raise ArgumentError(f"tolerance must lie between 1e-100 and 0.1, not {tolerance!r}.")
     search.grow_first(times.max())
@@ -53,7 +51,7 @@ def distribution(search: StateSearch, when: ArrayLike, tolerance: float) -> Dist
         precision = min(NEGLIGIBLE, LOSS_PRECISION * tolerance)
         slack = np.where(frontier, LOSS_PRECISION, precision) / times.size
         x, unplaced, at_each_time = _in_the_initial_state(len(search)), 0.0, []
-        for wait in waits:
+        for wait in np.diff(times.ravel(), prepend=0):
             x, short = chain.forwards(x, wait, slack)
             unplaced += short
             inside = np.where(frontier, 0, x)
