@@ -13,7 +13,7 @@ from kit.bayesnet.spelling import first_missing, respell
 from kit.errors import ArgumentError, LimitError
 from kit.formats.reading import composed, error_at, naming, read_table
 from kit.formats.tables.numerals import whole_numbers
-from kit.formats.tables.table import Table, cell_error, distinct, renamed
+from kit.formats.tables.table import Table, cell_error, converted, distinct, renamed
 from kit.writing import FileName
 
 MAX_COUNTED = 100_000_000  # cells, once each row is repeated as often as its count says
@@ -74,8 +74,7 @@ def _states(column: pd.Series, declared: Sequence[str]) -> pd.Series:
             f"is {first!r:.40}, as if this were a row of units. If so, delete it. "
             f"If it is a state, pass states={ {column.name: [first]} }.",
         )
-    names = pd.Index(distinct(column)).array  # of pandas' usual type for text
-    return pd.Series(names.take(column.cat.codes), column.index, copy=False)
+    return converted(column, distinct(column))
 
 
 def _repeats_are_cases(table: Table, columns: Mapping[str, pd.Series], declared: States) -> bool:

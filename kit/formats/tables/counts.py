@@ -9,7 +9,14 @@ from scipy.special import rel_entr
 from kit import arguments
 from kit.errors import ArgumentError, listing
 from kit.formats.reading import error_at, naming, read_table
-from kit.formats.tables.numerals import TRUTH, has_fractions, numeric_titles, read_numbers, readings
+from kit.formats.tables.numerals import (
+    TRUTH,
+    as_argument,
+    has_fractions,
+    numeric_titles,
+    read_numbers,
+    readings,
+)
 from kit.formats.tables.table import Table
 from kit.smoothed.bookkeeping import COUNTS, is_label, sort_out
 from kit.smoothed.dataset import MAX_COUNT, Dataset
@@ -73,15 +80,15 @@ def _parameters(
     table: Table, values: pd.DataFrame, successes: pd.Series, runs: pd.Series
 ) -> list[str]:
     """The titles of the parameters. The kit writes an apostrophe before any that is in doubt."""
-    titles = [title for title in values if not _is_one_word(table, values[title])]
     columns = {title: values[title].to_numpy() for title in values if not title.startswith("'")}
     left_out, doubts = sort_out(columns, successes.to_numpy(), runs.to_numpy())
-    titles = [title for title in titles if title not in left_out and title not in doubts]
+    left_out += [title for title in values if title in doubts or _is_one_word(table, values[title])]
+    titles = [title for title in values if title not in left_out]
     if doubts:
         title, reason = next(iter(doubts.items()))
         raise table.error(
             f"the column {title} {reason}, so it may or may not be a parameter. "
-            f"List the ones that are, as in {_listing(titles)}."
+            f"List the ones that are, as in {as_argument('parameters', titles)}."
         )
     if not titles:
         raise table.error(
@@ -113,9 +120,5 @@ def _require_agreement(
             surprise.idxmax(),
             "this row and others with the same parameters differ by more than chance, so a column "
             f"that would be left out ({listing(others)}) may be a parameter. "
-            f"List the ones that are, as in {_listing(list(points))}.",
+            f"List the ones that are, as in {as_argument('parameters', points)}.",
         )
-
-
-def _listing(titles: list[str]) -> str:
-    return f"parameters={[unguarded(title) for title in titles] or ['…']!r:.200}"

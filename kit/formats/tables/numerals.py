@@ -11,8 +11,7 @@ import pandas as pd
 
 from kit import arguments
 from kit.errors import DataError
-from kit.formats.reading import error_at
-from kit.formats.tables.table import LIKE_A_NUMBER, Table, distinct
+from kit.formats.tables.table import LIKE_A_NUMBER, Table, converted, distinct, error_at_cell
 from kit.writing import unguarded
 
 MARKS = ".", ","
@@ -68,12 +67,13 @@ def whole_numbers(column: pd.Series) -> pd.Series:
         # A float cannot hold a time in nanoseconds, which has 19 digits.
         values = {int(cell)} if re.fullmatch(r"\d{1,19}", cell) else set(readings(cell).values())
         if len(values) != 1 or min(values) % 1 or abs(min(values)) >= 2**63:
-            raise error_at(
-                (column == cell).idxmax(),
+            raise error_at_cell(
+                column,
+                cell,
                 f"write the {column.name} {cell!r:.40} as a plain whole number, or delete the row.",
             )
         numbers.append(int(values.pop()))
-    return pd.Series(np.array(numbers, np.int64)[column.cat.codes], column.index)
+    return converted(column, numbers)
 
 
 def has_fractions(cells: Iterable[str]) -> bool:
@@ -111,14 +111,20 @@ def numeric_titles(
             numeric.append(column.name)
         elif len(distinct(column)) > 1:
             first, second = distinct(column)[:2]
-            raise error_at(
-                (column == second).idxmax(),
+            raise error_at_cell(
+                column,
+                second,
                 f"the column {column.name or f'number {place + 1}'} changes from {first!r:.40} to "
                 f"{second!r:.40}, and only numbers, TRUE and FALSE can be read. Write it in those, "
                 "or split the file by it. To leave it out, list the columns to read, as in "
-                f"{argument}={list(map(unguarded, numeric)) or ['…']!r:.200}.",
+                f"{as_argument(argument, numeric)}.",
             )
     return numeric
+
+
+def as_argument(argument: str, titles: Iterable[str]) -> str:
+    """How a user would list these columns, for use in a message."""
+    return f"{argument}={list(map(unguarded, titles)) or ['…']!r:.200}"
 
 
 def read_numbers(table: Table, decimal: str | None, argument: str) -> pd.DataFrame:
@@ -166,13 +172,14 @@ def _floats(column: pd.Series, mark: str | None, argument: str) -> pd.Series:
         if not values:
             raise _not_a_number(column, cell, argument)
         if len(values) > 1:
-            raise error_at(
-                (column == cell).idxmax(),
+            raise error_at_cell(
+                column,
+                cell,
                 f"{cell} could be {values[0]:g} or {values[1]:g}. Say which mark is the decimal "
                 'one, with decimal="." or decimal=",".',
             )
         numbers.append(values[0])
-    return pd.Series(np.array(numbers)[column.cat.codes], column.index, name=column.name)
+    return converted(column, numbers)
 
 
 def _not_a_number(column: pd.Series, cell: str, argument: str) -> DataError:
@@ -182,8 +189,9 @@ def _not_a_number(column: pd.Series, cell: str, argument: str) -> DataError:
         fault = f"{column.name} is {cell!r:.40}. Give it in seconds or days from the start"
     else:
         fault = f"{column.name} is {cell!r:.40}. Write a plain number"
-    return error_at(
-        (column == cell).idxmax(),
+    return error_at_cell(
+        column,
+        cell,
         f"{fault}, or delete the row. If the column is not needed, list the ones that are in "
         f"{argument}=[...].",
     )

@@ -44,8 +44,10 @@ class Order:
         """For each transition from a row to the next of its trace, how much `times` goes up."""
         return np.diff(times[self.rows])[self._is_transition]
 
-    def first(self, is_faulty: NDArray, column: pd.Series) -> tuple[str, str, str]:
-        """Where the first faulty transition is, and the column's cells before and after it."""
+    def first(self, is_faulty: NDArray, column: pd.Series) -> tuple[str, str, str] | None:
+        """Where the first faulty transition is, if any, and the column's cells before and after."""
+        if not is_faulty.any():
+            return None
         k = np.flatnonzero(self._is_transition)[is_faulty.argmax()]
         i, j = self.rows[k : k + 2]
         where = f"lines {column.index[i]} and {column.index[j]}: trace {self._traces.iloc[i]}"
@@ -57,14 +59,14 @@ def by_step(traces: pd.Series, column: pd.Series) -> Order:
     steps = whole_numbers(column).to_numpy()
     order = Order(traces, steps)
     rises = order.rises(steps)
-    if (rises == 0).any():
-        where, step, _ = order.first(rises == 0, column)
+    if repeat := order.first(rises == 0, column):
+        where, step, _ = repeat
         raise DataError(
             f"{where} has step {step} twice. Remove one row, or give each trace its own name."
         )
     stride = rises.min() if len(rises) > 1 else 1  # steps may count in tens
-    if (rises != stride).any():
-        where, step, following = order.first(rises != stride, column)
+    if gap := order.first(rises != stride, column):
+        where, step, following = gap
         raise DataError(
             f"{where} jumps from step {step} to step {following}. Add the missing rows, or make "
             "the later part a trace of its own. If no visit is missing, pass "
@@ -78,8 +80,9 @@ def by_time(traces: pd.Series, column: pd.Series) -> Order:
     times, *other_readings = _readings(column)
     order = Order(traces, times)
     for other in other_readings:
-        if not np.array_equal(order.rows, Order(traces, other).rows):
-            where, time, following = order.first(order.rises(other) <= 0, column)
+        differs = not np.array_equal(order.rows, Order(traces, other).rows)
+        if differs and (doubt := order.first(order.rises(other) <= 0, column)):
+            where, time, following = doubt
             raise DataError(
                 f"{where} has {time} and {following}, either of which could be the earlier. "
                 "Write dates as in 2024-01-31, and numbers without marks for thousands."
@@ -88,14 +91,14 @@ def by_time(traces: pd.Series, column: pd.Series) -> Order:
         return order
 
     rises = order.rises(times)
-    if (rises == 0).any():
-        where, time, _ = order.first(rises == 0, column)
+    if repeat := order.first(rises == 0, column):
+        where, time, _ = repeat
         raise DataError(
             f"{where} has the {column.name} {time} twice, in a file that is out of order. Sort the "
             "file from oldest to newest, or number the rows in a column called step."
         )
-    if TIME_OF_DAY.fullmatch(column.iloc[0]) and (rises > HALF_A_DAY).any():
-        where, time, following = order.first(rises > HALF_A_DAY, column)
+    if TIME_OF_DAY.fullmatch(column.iloc[0]) and (wait := order.first(rises > HALF_A_DAY, column)):
+        where, time, following = wait
         raise DataError(
             f"{where} may pass midnight between {following} and {time}. "
             "Add the dates, or pass order=False to keep the file's order."
@@ -152,8 +155,8 @@ def _require_no_fall(traces: pd.Series, order: Order, column: pd.Series) -> bool
         return False  # it is a fact about each trace
     for times in _readings(column):
         rises = order.rises(times)
-        if (rises < 0).any():
-            where, time, following = order.first(rises < 0, column)
+        if fall := order.first(rises < 0, column):
+            where, time, following = fall
             raise DataError(
                 f"{where} seems to go back, as its {column.name} is {time} and then {following}. "
                 f'If that tells the time, pass order="{column.name}" to sort by it. If the rows '

@@ -204,9 +204,20 @@ def renamed(column: pd.Series, names: list[str]) -> pd.Series:
     return pd.Series(_categorical(column.array.codes, names), column.index, name=column.name)
 
 
+def error_at_cell(column: pd.Series, cell: str, message: str) -> DataError:
+    """An error at the first line on which the column has this cell."""
+    return error_at((column == cell).idxmax(), message)
+
+
 def cell_error(column: pd.Series, cell: str, fault: str) -> DataError:
-    """An error at the first line on which the column has this cell: "the TITLE `fault`"."""
-    return error_at((column == cell).idxmax(), f"the {column.name} {fault}")
+    """The same, for a message of the form "the TITLE `fault`"."""
+    return error_at_cell(column, cell, f"the {column.name} {fault}")
+
+
+def converted(column: pd.Series, values: list) -> pd.Series:
+    """The column with one of the `values` in place of each category."""
+    cells = pd.Index(values).array.take(column.array.codes)
+    return pd.Series(cells, column.index, name=column.name, copy=False)
 
 
 def _categorical(codes: NDArray, names: list[str]) -> pd.Categorical:

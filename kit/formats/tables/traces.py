@@ -15,7 +15,7 @@ from kit.errors import ArgumentError
 from kit.formats.reading import composed, error_at, naming, read_table
 from kit.formats.tables import ordering
 from kit.formats.tables.cases import repetitions
-from kit.formats.tables.table import Table, cell_error, distinct, renamed
+from kit.formats.tables.table import Table, cell_error, distinct, error_at_cell, renamed
 from kit.writing import FileName
 
 PLAIN_NUMBER = re.compile(r"0|[1-9][0-9]*")
@@ -106,8 +106,9 @@ def _states(column: pd.Series, declared: list[str]) -> pd.Series:
         )
     if alike := first_alike(names, declared):
         first, second = alike
-        raise error_at(
-            (column == second).idxmax(),
+        raise error_at_cell(
+            column,
+            second,
             f"{first!r:.40} and {second!r:.40} may be one state, written in two ways. If so, spell "
             f"them alike. If they are two, pass states={sorted({*declared, *alike})!r:.200}.",
         )
