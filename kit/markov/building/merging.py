@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from kit.errors import KitError
-from kit.expr import Number
 from kit.markov.building._packed.arithmetic import SymbolicArithmetic
 from kit.markov.building._packed.states import Packed
 from kit.markov.building.breadth_first_search import Edges, ReachabilityGraph
@@ -52,7 +51,7 @@ def merge_exactly(composition: ParallelComposition, states: Packed, edges: Edges
     sources, targets, weights = arithmetic.summed(*edges)
     if composition.model.discrete:
         counts, which = np.unique(composition.count_choices(states), return_inverse=True)
-        divisors = np.array([arithmetic.index(Number(count)) for count in counts.tolist()])
+        divisors = arithmetic.constants(counts.tolist())
         weights = arithmetic.combined("/", weights, divisors[which][sources])
     return Edges(sources, targets, weights)
 

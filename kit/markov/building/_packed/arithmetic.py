@@ -142,10 +142,9 @@ class SymbolicArithmetic(FloatArithmetic):
 
         pairs = sources.astype(np.int64) * PAIR + targets
         order = np.lexsort((weights, pairs))
-        pairs, weights = pairs[order], weights[order]
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        lengths = np.diff(starts, append=len(pairs))
+        weights = weights[order]
+        pairs, starts, lengths = np.unique(pairs[order], return_index=True, return_counts=True)
         sums = weights[starts]
         for i in np.flatnonzero(lengths > 1).tolist():
             sums[i] = total(*weights[starts[i] : starts[i] + lengths[i]].tolist())
-        return pairs[starts] // PAIR, pairs[starts] % PAIR, sums
+        return pairs // PAIR, pairs % PAIR, sums

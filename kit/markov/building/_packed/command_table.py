@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kit.markov.building._packed.arithmetic import FloatArithmetic
 from kit.markov.building._packed.commands import Positions, Successors
-from kit.markov.building._packed.states import WORD_BITS, Packed, Packing, as_keys
+from kit.markov.building._packed.states import WORD_BITS, Packed, Packing, as_keys, ragged_range
 from kit.markov.building.model import ExplicitCommands, Values
 
 VISITS_PER_BRANCH = 2  # on average, after which following the table gives way to the main search
@@ -30,8 +30,9 @@ class CommandTable:
         self._weights = arithmetic.constants(commands.weights)
 
         self._sorted_commands = np.sort(as_keys(guards))
-        self._order = as_keys(self._guards).argsort(kind="stable")
-        self._sorted_branches = as_keys(self._guards)[self._order]
+        keys = as_keys(self._guards)
+        self._order = keys.argsort(kind="stable")
+        self._sorted_branches = keys[self._order]
 
     def count_enabled(self, states: Packed) -> NDArray[np.intp]:
         """How many of the commands each state enables."""
@@ -40,8 +41,7 @@ class CommandTable:
     def successors(self, states: Packed) -> Successors:
         """A transition for each branch of each enabled command."""
         first, counts = self._look_up(self._sorted_branches, states)
-        sources = np.arange(len(counts)).repeat(counts)
-        within_source = np.arange(len(sources)) - (counts.cumsum() - counts)[sources]
+        sources, within_source = ragged_range(counts)
         branches = self._order[first[sources] + within_source]
         targets = (states[:, sources] & self._keep[:, branches]) | self._bits[:, branches]
         return Successors(sources, targets, self._weights[branches])
@@ -80,8 +80,7 @@ def _masks_and_bits(packing: Packing, entries: Sequence[Values]) -> tuple[Packed
     variables = np.array([numbers[name] for entry in entries for name in entry], dtype=np.intp)
     values = np.array([value for entry in entries for value in entry.values()], dtype=np.int64)
     columns = np.arange(len(entries)).repeat(list(map(len, entries)))
-    layout = np.array([(f.word, f.shift, f.mask, f.low) for f in packing.fields.values()])
-    word, shift, mask, low = layout[variables].T
+    word, shift, mask, low = packing.layout[:, variables]
     masks, bits = np.zeros((2, packing.words, len(entries)), dtype=np.int64)
     np.add.at(masks, (word, columns), mask << shift)
     np.add.at(bits, (word, columns), (values - low) << shift)

@@ -21,7 +21,7 @@ from scipy import sparse
 
 from kit.errors import LimitError
 from kit.markov.building._packed.hash_table import StateNumbering
-from kit.markov.building._packed.states import Packed, as_keys
+from kit.markov.building._packed.states import Packed, as_keys, ragged_range
 from kit.markov.building.parallel_composition import ParallelComposition
 from kit.markov.solvers.graph_analysis import reached
 
@@ -156,13 +156,13 @@ class SpeculativeSearch:
         repeats = self._repeats(self.packing.offsets(bases), stride)
         for budget in GUESSES:
             counts = repeats.clip(max=2 + budget // len(repeats))  # two each, however many bases
-            multiples = np.arange(1, counts.sum() + 1) - (counts.cumsum() - counts).repeat(counts)
-            guesses = bases.repeat(counts, axis=1) + step * multiples
+            base, earlier = ragged_range(counts)  # for each guess: its base, and the guesses before
+            guesses = bases.repeat(counts, axis=1) + step * (earlier + 1)
             found = self._reachable(latest, guesses)
-            if found.shape[1] <= len(multiples) / HIT_RATIO or (counts == repeats).all():
+            if found.shape[1] <= len(base) / HIT_RATIO or (counts == repeats).all():
                 break
             hits = np.isin(as_keys(guesses), as_keys(found))
-            fruitful = np.unique(np.arange(len(repeats)).repeat(counts)[hits])
+            fruitful = np.unique(base[hits])
             bases, repeats = bases[:, fruitful], repeats[fruitful]
         return found
 

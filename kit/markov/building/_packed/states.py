@@ -61,10 +61,12 @@ class Packing:
             shift += width
         self.words = word + 1
         self.bits = WORD_BITS * word + shift
+        # Four rows, with a column for each variable.
+        self.layout = np.array([(f.word, f.shift, f.mask, f.low) for f in self.fields.values()]).T
 
     def offsets(self, states: Packed) -> NDArray[np.int64]:
         """Every variable's offset, of shape (variables, n)."""
-        word, shift, mask = np.array([(f.word, f.shift, f.mask) for f in self.fields.values()]).T
+        word, shift, mask, _ = self.layout
         return (states[word] >> shift[:, None]) & mask[:, None]
 
     def pack(self, offsets: Mapping[str, int]) -> Packed:
@@ -112,6 +114,16 @@ def as_keys(states: Packed) -> NDArray[Any]:
     if len(states) == 1:
         return states[0]
     return states.T.copy().view(f"V{states.itemsize * len(states)}")[:, 0]
+
+
+def ragged_range(counts: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Every pair (i, j) with j in `range(counts[i])`, as an array of each.
+
+    >>> ragged_range(np.array([2, 0, 1]))
+    (array([0, 0, 2]), array([0, 1, 0]))
+    """
+    i = np.arange(len(counts)).repeat(counts)
+    return i, np.arange(len(i)) - (counts.cumsum() - counts)[i]
 
 
 class PackedStates(Sequence[Valuation]):
