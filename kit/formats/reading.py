@@ -96,13 +96,19 @@ def error_at(line: int, message: str) -> DataError:
 
 
 @contextmanager
+def located(place: object) -> Iterator[None]:
+    """Begin any of the kit's errors that is raised inside with the `place` of its cause."""
+    try:
+        yield
+    except KitError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+@contextmanager
 def naming(path: object) -> Iterator[None]:
     """Readers know the line or the variable at fault. This adds the file."""
-    with _needing_memory(path):
-        try:
-            yield
-        except KitError as error:
-            raise type(error)(f"{path}: {error}") from None
+    with _needing_memory(path), located(path):
+        yield
 
 
 @contextmanager

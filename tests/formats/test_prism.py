@@ -227,3 +227,12 @@ def test_a_damaged_model_gives_a_chain_or_a_kit_error(seed, data):
     with suppress(KitError):
         chain = parse_prism(text[:at] + inserted + text[at + data.draw(st.integers(0, 3)) :])
         assert chain.space.matrix.sum(axis=1) == pytest.approx(1)
+
+
+def test_running_out_of_memory_at_a_line_blames_the_model(monkeypatch):
+    def no_memory(*_arguments, **_options):
+        raise MemoryError
+
+    monkeypatch.setattr("kit.formats.prism.names.Scope.resolve", no_memory)
+    with pytest.raises(KitError, match=r"^The model does not fit .* Lower its constants"):
+        parse_prism(module("x:[0..1];"))

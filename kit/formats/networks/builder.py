@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from kit.bayesnet import BeliefNetwork, Variable
 from kit.bayesnet.variable import MAX_TABLE, require_room
-from kit.errors import DataError, KitError, LimitError, no_such
-from kit.formats.reading import error_at
+from kit.errors import DataError, LimitError, no_such
+from kit.formats.reading import error_at, located
 
 # A few lines with `default` rows can ask for any amount of memory.
 MAX_ENTRIES = 10_000_000
@@ -173,7 +173,5 @@ class NetworkBuilder:
         table, states = self._tables[name], self._states[name]
         parents = [(parent, self._states[parent]) for parent in table.parents]
         values = table.to_array(states, parents)
-        try:
+        with located(f"line {table.line}"):
             return Variable.from_array(name, states, parents, values)
-        except KitError as error:
-            raise type(error)(f"line {table.line}: {error}") from None

@@ -7,7 +7,7 @@ from typing import Any
 
 from kit.errors import ModelError
 from kit.expr import Node
-from kit.formats.reading import naming
+from kit.formats.reading import located
 
 Span = tuple[int, int]  # where a piece of the text starts and ends
 
@@ -115,7 +115,7 @@ class InitBlock(Declaration):
 
 def at(declaration: Declaration) -> AbstractContextManager[None]:
     """Begin any error that is raised inside with the declaration's line."""
-    return naming(f"Line {declaration.line}")
+    return located(f"Line {declaration.line}")
 
 
 def by_name(declarations: Iterable[Any], what: str) -> dict[str, Any]:

@@ -203,9 +203,9 @@ class Translation:
     def _branch(self, branch: syntax.BranchDeclaration, module: ModuleInstance) -> Branch:
         declaration, renaming = module
         weight = self._weight(branch.weight, renaming)
-        targets = [renaming.get(name, name) for name in branch.names]
         assignments = {}
-        for name, value in zip(targets, branch.values, strict=True):
+        for written, value in zip(branch.names, branch.values, strict=True):
+            name = renaming.get(written, written)
             if name not in self._variables:
                 raise ModelError(no_such("variable", name, self._variables))
             if self._owners.get(name) not in (declaration.name, None):
@@ -214,7 +214,7 @@ class Translation:
                     f"{self._owners[name]}. Make it `global`, or let the two modules share an "
                     "action."
                 )
-            if targets.count(name) > 1:
+            if name in assignments:
                 raise ModelError(f"One update sets {name} twice. Remove one.")
             kind = Kind.BOOLEAN if self._variables[name].boolean else Kind.NUMBER
             assignments[name] = self.scope.resolve(value, kind, renaming)

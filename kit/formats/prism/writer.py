@@ -139,7 +139,7 @@ def _explicit_model(chain: Chain) -> Iterator[str]:
         yield from _rewards_block(chain, name, index)
 
 
-def _branches(chain: Chain, columns: Mapping[str, NDArray]) -> Iterator[list[str]]:
+def _branches(chain: Chain, columns: Mapping[str, NDArray]) -> list[list[str]]:
     """For each state, the text of its transitions. An update names the variables that change."""
     parametric = chain.parametric
     P = chain.frame.matrix if parametric.distinct else chain.space.matrix  # scaled to sum to 1
@@ -155,14 +155,10 @@ def _branches(chain: Chain, columns: Mapping[str, NDArray]) -> Iterator[list[str
         updates[changed] += assignments[ends[changed]]
     formulas = [f"({rewrite(formula, _portable)})" for formula in parametric.distinct]
     weights = _literals(P.data) + [formulas[k] for k in parametric.which.tolist()]
-    texts = [
-        f"{weight}:{update.removeprefix('&') or 'true'}"
-        for weight, update in zip(weights, updates.tolist(), strict=True)
-    ]
-    order = starts.argsort(kind="stable")
-    texts = [texts[k] for k in order.tolist()]
-    for first, last in pairwise(starts[order].searchsorted(range(P.shape[0] + 1)).tolist()):
-        yield texts[first:last]
+    rows: list[list[str]] = [[] for _ in range(len(chain.states))]
+    for start, weight, update in zip(starts.tolist(), weights, updates.tolist(), strict=True):
+        rows[start].append(f"{weight}:{update.removeprefix('&') or 'true'}")
+    return rows
 
 
 def _rewards_block(chain: Chain, name: str, index: str) -> Iterator[str]:

@@ -46,6 +46,11 @@ def error_in(element: Any, message: str) -> DataError:
     return error_at(element.getLine(), message)
 
 
+def has_math(element: Any) -> bool:
+    """Whether an optional element, such as an event's delay, is there and has a formula."""
+    return element is not None and element.isSetMath()
+
+
 def parse(content: bytes) -> Any:
     """The document, which must be kept for as long as its parts are in use."""
     if len(content) > MAX_BYTES:

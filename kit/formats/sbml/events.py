@@ -8,7 +8,7 @@ from kit.ctmc import Event
 from kit.ctmc.description import MAX_MODEL_EVENTS
 from kit.errors import LimitError
 from kit.expr import Kind, Node, Number
-from kit.formats.sbml.document import error_in
+from kit.formats.sbml.document import error_in, has_math
 from kit.formats.sbml.symbols import SymbolTable, assignments
 
 NO_PRIORITY = -math.inf  # such an event fires after those that have one
@@ -24,7 +24,7 @@ def read(symbols: SymbolTable) -> list[Event]:
     """The model's events, by falling priority, and then in the file's order."""
     if symbols.model.getNumEvents() > MAX_MODEL_EVENTS:
         raise LimitError(f"The model passes the limit of {MAX_MODEL_EVENTS} events. Merge some.")
-    can_fire = [event for event in symbols.model.getListOfEvents() if _has_math(event.getTrigger())]
+    can_fire = [event for event in symbols.model.getListOfEvents() if has_math(event.getTrigger())]
     events = [_event(symbols, element) for element in can_fire]
     for first, second in combinations(events, 2):
         tied = first.priority == second.priority != NO_PRIORITY
@@ -40,14 +40,14 @@ def read(symbols: SymbolTable) -> list[Event]:
 def _event(symbols: SymbolTable, element: Any) -> _RankedEvent:
     name = element.getId() or f"the event on line {element.getLine()}"
     trigger, delay, priority = element.getTrigger(), element.getDelay(), element.getPriority()
-    if _has_math(delay) and symbols.read(delay, f"the delay of {name}") != Number(0):
+    if has_math(delay) and symbols.read(delay, f"the delay of {name}") != Number(0):
         raise error_in(
             delay,
             f"{name} has a delay, which is not supported. Remove it, or put the later time in the "
             "trigger.",
         )
     rank = NO_PRIORITY
-    if _has_math(priority):
+    if has_math(priority):
         what = f"the priority of {name}"
         rank = symbols.fix(symbols.read(priority, what), priority, what)
     event = Event(
@@ -59,10 +59,6 @@ def _event(symbols: SymbolTable, element: Any) -> _RankedEvent:
         early_values=element.getUseValuesFromTriggerTime(),
     )
     return _RankedEvent(event, rank, element)
-
-
-def _has_math(element: Any) -> bool:
-    return element is not None and element.isSetMath()
 
 
 def _assignments(symbols: SymbolTable, event: Any, name: str) -> dict[str, Node]:

@@ -77,18 +77,24 @@ class MathMLTranslator:
         require_shallow([node])
         return node
 
-    def _count(self, size: int) -> None:
-        self._written += size
+    def _count(self) -> None:
+        self._written += 1
         if self._written > MAX_WRITTEN:
             raise LimitError(
                 f"With its functions written out, the model passes the limit of {MAX_WRITTEN:,} "
                 "operators and names. Simplify it."
             )
 
+    def _count_copies(self, trees: list[Node]) -> None:
+        """Parts may be shared, so a tree can be far too large to walk. The limit ends the walk."""
+        for tree in trees:
+            for _ in walk(tree):
+                self._count()
+
     def _read(self, tree: Any, meaning: Meaning, depth: int) -> Node:
         if depth > MAX_DEPTH:
             raise LimitError(f"It is more than {MAX_DEPTH} operators or calls deep. Simplify it.")
-        self._count(1)
+        self._count()
         if (code := tree.getType()) in CONSTANTS:
             return CONSTANTS[code]
         if tree.isNumber():
@@ -100,7 +106,7 @@ class MathMLTranslator:
         if code == libsbml.AST_FUNCTION:
             return self._call(tree.getName(), parts, depth)
         if code in RELATIONS and len(parts) > 1:
-            self._count(sum(map(_size, parts[1:-1])))  # a < b < c uses b twice
+            self._count_copies(parts[1:-1])  # a < b < c uses b twice
             return joined("&", [Apply(RELATIONS[code], pair) for pair in pairwise(parts)])
         if (node := _applied(code, parts)) is None:
             name = {libsbml.AST_FUNCTION_DELAY: "delay", libsbml.AST_FUNCTION_RATE_OF: "rateOf"}
@@ -120,28 +126,22 @@ class MathMLTranslator:
         wanted = [function.getArgument(i).getName() for i in range(function.getNumArguments())]
         if len(parts) != len(wanted):
             raise DataError(f"Give {name} {len(wanted)} argument(s), not {len(parts)}.")
-        placeholders = [Name(f"#{i}") for i in range(len(wanted))]  # no id looks like these
 
         def placeholder(argument: str) -> Node:
             if argument not in wanted:
                 raise DataError(f"The function {name} uses {argument}. Pass it as an argument.")
-            return placeholders[wanted.index(argument)]
+            return Name(f"#{wanted.index(argument)}")  # no id looks like this
 
         if name not in self._bodies:
             self._bodies[name] = None
             self._bodies[name] = self._read(function.getBody(), placeholder, depth + 1)
         if (body := self._bodies[name]) is None:
             raise DataError(f"The function {name} calls itself. Write it without recursion.")
-        given = {p.name: part for p, part in zip(placeholders, parts, strict=True)}
-        sizes = {key: _size(part) for key, part in given.items()}
-        size = sum(sizes.get(p.name, 1) if isinstance(p, Name) else 1 for p in walk(body))
-        self._count(size + sum(sizes.values()))
         require_shallow([body])
-        return rewrite(body, lambda p: given.get(p.name, p) if isinstance(p, Name) else p)
-
-
-def _size(node: Node) -> int:
-    return sum(1 for _ in walk(node))
+        given = {f"#{i}": part for i, part in enumerate(parts)}
+        written = rewrite(body, lambda p: given.get(p.name, p) if isinstance(p, Name) else p)
+        self._count_copies([written, *parts])
+        return written
 
 
 def _number(tree: Any) -> float:

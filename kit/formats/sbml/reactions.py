@@ -8,7 +8,7 @@ from kit.ctmc import Reaction
 from kit.ctmc.reversible import NetRate
 from kit.ctmc.rules import Rules
 from kit.expr import Name, Node, Number
-from kit.formats.sbml.document import error_in
+from kit.formats.sbml.document import error_in, has_math
 from kit.formats.sbml.symbols import SymbolTable
 from kit.formats.sbml.units import is_whole, require_counts
 
@@ -80,8 +80,8 @@ def _change(symbols: SymbolTable, reaction: Any) -> dict[str, int]:
 
 
 def _stoichiometry(symbols: SymbolTable, reference: Any, what: str) -> Node:
-    if reference.isSetStoichiometryMath() and reference.getStoichiometryMath().isSetMath():
-        return symbols.read(reference.getStoichiometryMath(), what)
+    if has_math(formula := reference.getStoichiometryMath()):
+        return symbols.read(formula, what)
     if reference.getLevel() == 3 and reference.isSetId():
         return symbols.meaning(reference.getId())
     if math.isnan(stated := reference.getStoichiometry()):

@@ -14,10 +14,11 @@ import libsbml
 import numpy as np
 
 from kit.ctmc.rules import in_order
-from kit.errors import ArgumentError, DataError, KitError, no_such
+from kit.errors import ArgumentError, DataError, no_such
 from kit.expr import Apply, Kind, Name, Node, Number, evaluate, names
 from kit.expr.evaluation import evaluate_to_keep
-from kit.formats.sbml.document import error_in
+from kit.formats.reading import located
+from kit.formats.sbml.document import error_in, has_math
 from kit.formats.sbml.mathml import MathMLTranslator
 
 
@@ -88,10 +89,8 @@ class SymbolTable:
         def meaning(id: str) -> Node:
             return Name(local[id]) if local and id in local else self.meaning(id)
 
-        try:
+        with located(f"line {element.getLine()}, in {what}"):
             return self._mathml.translate(element.getMath(), meaning, kind)
-        except KitError as error:
-            raise type(error)(f"line {element.getLine()}, in {what}: {error}") from None
 
     def meaning(self, id: str) -> Node:
         """What an id stands for in a formula."""
@@ -208,17 +207,16 @@ class SymbolTable:
         name = self.name(id)
         element = self._elements[id]
         return (
-            any(
-                name in source
-                for source in (self._given, self._assignment_rules, self._initial_assignments)
-            )
+            name in self._given
+            or name in self._assignment_rules
+            or name in self._initial_assignments
             or isinstance(element, libsbml.Reaction)
             or not math.isnan(_attribute_value(element))
         )
 
     def _kinetic_law(self, reaction: Any) -> Node:
         id, law = reaction.getId(), reaction.getKineticLaw()
-        if law is None or not law.isSetMath():
+        if not has_math(law):
             raise error_in(reaction, f"the reaction {id} has no kinetic law. Give it a rate.")
         parameters = _by_id(map(law.getParameter, range(law.getNumParameters())))
         local = {key: self._unused_name(f"{id}_{key}") for key in parameters}
