@@ -66,6 +66,15 @@ def test_the_probit_is_accurate_in_both_tails():
     assert svi_bnn.probit(torch.tensor([-1e9, 1e9], dtype=torch.float64)).isfinite().all()
 
 
+def test_it_follows_a_cliff_at_the_end_of_a_range():
+    c = np.r_[np.linspace(0.5, 1, 500), 1]
+    truth = -np.expm1(-1000 * (1 - c))
+    data = Dataset("c", c, np.random.default_rng(0).binomial(50, truth), 50)
+    guess = fit(data, method="svi-bnn", rng=1).predict([0.9, 0.9999])
+    assert guess.lower[0] > 0.9
+    assert guess.lower[1] < 0.095  # 1 − exp(−0.1)
+
+
 def history(seed):
     return fit(DATA, method="svi-bnn", epochs=30, rng=seed).history
 

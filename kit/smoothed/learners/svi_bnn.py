@@ -47,15 +47,14 @@ SAMPLES = 1_000
 # Its training, as tuned on benchmarks/reproduce.py and benchmarks/calibration.py.
 PREFIT_STEPS, SVI_STEPS, PASSES = 2_000, 600, 10
 PREFIT_RATE = 0.02
-WEIGHT_DECAY = 1  # as if the pre-fit had a standard normal prior
+MISFIT = 0.05  # an overdispersion that shows the pre-fit to have missed a whole feature
 RATES = {"mean": 0.002, "log_scale": 0.05}  # Adam's first learning rates for q
 LAST_RATE = 0.03  # as a share of the first
 FIRST_SCALE = PRIOR_SCALE / 10  # q starts narrow, or its first draws would undo the pre-fit
 
 REPORTS = 20  # at most, since a watcher that predicts has to run all the sampled networks
 CPU_BATCH, GPU_BATCH = 16, 1_024  # points predicted at once: to fit a cache, or to fill a card
-# Overdispersion is sought at so many points, with so many networks, which takes a few seconds.
-RESIDUALS, RESIDUAL_SAMPLES = 200_000, 100
+RESIDUAL_SAMPLES = 25  # networks, whose mean is near enough to measure the overdispersion about
 
 
 def layer_shapes(inputs: int) -> list[tuple[int, int]]:
@@ -127,10 +126,12 @@ def first_weights(x: Tensor, rng: np.random.Generator) -> Tensor:
     return x.new_tensor(np.concatenate([W1, W2, W3], axis=None))
 
 
-def deterministic_fit(counts: Counts, schedule: Schedule, rng: np.random.Generator) -> Tensor:
-    """The pre-fit: Adam raises the log likelihood, at a rate that falls to 0."""
+def deterministic_fit(
+    counts: Counts, decay: float, schedule: Schedule, rng: np.random.Generator
+) -> Tensor:
+    """Adam raises the log likelihood less decay · ‖w‖² / 2, at a rate that falls to 0."""
     weights = first_weights(counts.x, rng).requires_grad_()
-    adam = torch.optim.Adam([weights], lr=PREFIT_RATE, weight_decay=WEIGHT_DECAY, fused=True)
+    adam = torch.optim.Adam([weights], lr=PREFIT_RATE, weight_decay=decay, fused=True)
     slowing = torch.optim.lr_scheduler.LambdaLR(adam, lambda step: 1 - step / schedule.steps)
     for _ in range(schedule.epochs):
         for rows in schedule.minibatches(rng, weights.device):
@@ -143,6 +144,20 @@ def deterministic_fit(counts: Counts, schedule: Schedule, rng: np.random.Generat
                 adam.step()
                 slowing.step()
     return weights.detach()
+
+
+def prefit_weights(counts: Counts, schedule: Schedule, rng: np.random.Generator) -> Tensor:
+    """The pre-fit, whose weight decay keeps it from following the noise.
+
+    With more parameters it has more freedom to do so, and needs more decay. But a cliff takes large
+    weights, so if the fit plainly misses the counts, it is made again with none.
+    """
+    dimensions = counts.x.shape[1]
+    weights = deterministic_fit(counts, max(dimensions - 1, 1) ** 2, schedule, rng)
+    fitted = torch.cat([probit(log_odds(weights, x)) for x in counts.x.split(CPU_BATCH * SAMPLES)])
+    if estimate_overdispersion(counts, fitted, counts.x) > MISFIT:
+        return deterministic_fit(counts, 0, schedule, rng)
+    return weights
 
 
 def variational_fit(
@@ -232,7 +247,7 @@ def train(
     counts = shuffled_counts(data, device, rng)
     scaled = counts._replace(x=scaling(counts.x))
     schedule = Schedule.plan(len(data), epochs, batch_size, steps=PREFIT_STEPS, passes=PASSES)
-    prefit = deterministic_fit(scaled, schedule, rng)
+    prefit = prefit_weights(scaled, schedule, rng)
 
     network = BayesianNeuralNetwork(scaled, prefit, rng)
     schedule = Schedule.plan(len(data), epochs, batch_size, steps=SVI_STEPS, passes=PASSES)
@@ -245,9 +260,8 @@ def train(
             posterior = MeanFieldPosterior(scaling, mean, scale, seed)
             watch(float(np.mean(elbos[-between_reports:])), posterior)
 
-    some = counts.take(slice(RESIDUALS))
-    fitted, _ = posterior.moments(some.x, RESIDUAL_SAMPLES)
-    unexplained = estimate_overdispersion(some, fitted, scaling(some.x))
+    fitted, _ = posterior.moments(counts.x, RESIDUAL_SAMPLES)
+    unexplained = estimate_overdispersion(counts, fitted, scaled.x)
     return replace(posterior, overdispersion=unexplained)
 
 

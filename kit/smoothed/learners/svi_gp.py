@@ -40,7 +40,6 @@ from kit.smoothed.ranges import Array
 
 STEPS, PASSES = 200, 2  # at least: one pass learns the kernel, and another averages out the noise
 PREDICTED_AT_ONCE = 1_000  # points, which bounds the memory that a prediction takes
-RESIDUALS = 200_000  # at most so many points are searched for overdispersion, in a few seconds
 
 
 class BinomialProbit(gpytorch.likelihoods._OneDimensionalLikelihood):
@@ -265,9 +264,8 @@ def train(
     if recipe is PLAIN:
         return posterior
 
-    some = counts.take(slice(RESIDUALS))
-    mean, _ = posterior.latent(some.x.cpu().numpy())
-    unexplained = estimate_overdispersion(some, some.x.new_tensor(mean), scaling(some.x))
+    mean, _ = posterior.latent(counts.x.cpu().numpy())
+    unexplained = estimate_overdispersion(counts, counts.x.new_tensor(mean), scaling(counts.x))
     return replace(posterior, overdispersion=unexplained)
 
 
