@@ -17,7 +17,7 @@ from timing import machine
 from kit import progress, smoothed
 from kit.smoothed.surface import METHODS
 from kit.smoothed.synthesis.requirement import ProbabilityBound
-from kit.smoothed.synthesis.safe_region import VERDICTS, judge
+from kit.smoothed.synthesis.safe_region import VERDICTS, verdict_codes
 
 LEAST_COVERAGE = 0.9
 BOUNDS = (1e-6, 1e-4, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.9999, 0.999999)
@@ -32,7 +32,7 @@ def far_wrong(surface: smoothed.Surface, reference: smoothed.Reference) -> int:
     truth, wrong = reference.probability, np.zeros(len(reference.points), dtype=bool)
     guess = surface.predict(reference.points)
     for q in BOUNDS:
-        verdicts = np.array(VERDICTS)[judge(ProbabilityBound(">=", q), guess)]
+        verdicts = np.array(VERDICTS)[verdict_codes(ProbabilityBound(">=", q), guess)]
         wrong |= (verdicts == "safe") & (truth < max(q - FAR, q / FAR_RATIO))
         wrong |= (verdicts == "unsafe") & (1 - truth < max(1 - q - FAR, (1 - q) / FAR_RATIO))
     return int(wrong.sum())

@@ -98,15 +98,17 @@ def explain(space: DiscreteSpace, formula: Node) -> EquationSystem:
     query = formula.query if isinstance(formula, Bound) else formula
     if isinstance(query, Probability | ExpectedReward):
         question = threshold_query(space, query)
-        about = question.about
+        solved = question.query
         solution = *question.certainties(), question.answers
-        if isinstance(about, UntilQuery):
-            is_next = about.length == 0 and about.before.all()
-            if is_next or not about.wait:
-                return EquationSystem(str(query), space, *solution, None, about.wait + about.length)
-        elif about.kind != "S":
-            rewards = None if about.kind == "I" else about.earned
-            return EquationSystem(str(query), space, *solution, rewards, about.length)
+        if isinstance(solved, UntilQuery):
+            is_next = solved.length == 0 and solved.before.all()
+            if is_next or not solved.wait:
+                return EquationSystem(
+                    str(query), space, *solution, None, solved.wait + solved.length
+                )
+        elif solved.kind != "S":
+            rewards = None if solved.kind == "I" else solved.earned
+            return EquationSystem(str(query), space, *solution, rewards, solved.length)
     raise FormulaError(
         f"`{formula}` has no single set of equations to show. Give one `P` or `R`, such as "
         '`P=? [F "done"]`, that is not about the long run and whose window starts at 0.'

@@ -92,7 +92,7 @@ def distribution(space: DiscreteSpace, steps: Any, start: Mapping[Any, float] | 
 
 
 def long_run(space: DiscreteSpace, start: Mapping[Any, float] | None) -> ByState:
-    shares = space.classes.shares(space.starting(start))
+    shares = space.bottom_components.shares(space.starting(start))
     return ByState(space.states, shares, "In the long run", "Share of steps")
 
 

@@ -124,16 +124,18 @@ class Space(ABC):
         if query.kind == "F":
             infinite = ~zero_and_one(P, self.everywhere, query.goal)[1]
         else:
-            infinite = can_reach(P, self.everywhere, (query.earned > 0) & self.classes.inside)
+            infinite = can_reach(
+                P, self.everywhere, (query.earned > 0) & self.bottom_components.inside
+            )
         totals = self._total_rewards(~infinite & ~query.goal, query.earned)
         return np.where(infinite, math.inf, totals)
 
     @cached_property
-    def classes(self) -> BottomComponents:
+    def bottom_components(self) -> BottomComponents:
         return BottomComponents(self.matrix)
 
     def _long_run_averages(self, reward: Vector) -> Numbers:
-        P, bottom = self.matrix, self.classes
+        P, bottom = self.matrix, self.bottom_components
         zeros = self._numbers(np.zeros(len(reward)))
         if zeros.dtype == float and (average := bottom.quick_average(reward)) is not None:
             return zeros + average

@@ -12,10 +12,10 @@ from typing import TypeVar
 import numpy as np
 
 from kit.dtmc.learned_result import LearnedResult
-from kit.repair.outcomes import Outcomes
+from kit.repair.chain_repair import ChainRepair
 from kit.repair.requirement import Requirement
 
-Repair = TypeVar("Repair", bound=Outcomes)
+Repair = TypeVar("Repair", bound=ChainRepair)
 
 # How much further each round goes, relative to the bound. Without that they might never get there.
 MARGINS = np.geomspace(1e-5, 0.5, 12)

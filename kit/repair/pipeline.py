@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from kit import arguments, expr
 from kit.cost import CostKind
+from kit.display import Heading, Report
 from kit.dtmc import MarkovChain, learn
 from kit.dtmc.chain import Labels, Rewards, State
 from kit.dtmc.confidence_intervals import CONFIDENCE
@@ -20,7 +21,6 @@ from kit.repair.data.repair import repair_data
 from kit.repair.data.result import DataRepair
 from kit.repair.model.repair import any_options, repair_model
 from kit.repair.model.result import ModelRepair
-from kit.repair.report import Heading, Report
 from kit.repair.requirement import Requirement, Status
 
 Pair = tuple[State, State]

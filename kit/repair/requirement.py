@@ -21,7 +21,7 @@ from kit.markov.pctl.thresholds import ThresholdQuery
 from kit.markov.pctl.until import UntilQuery
 from kit.markov.solvers.graph_analysis import Matrix
 from kit.markov.spaces import RewardQuery
-from kit.repair.model.adjoint_gradient import Solution, of_journey
+from kit.repair.model.adjoint_gradient import AdjointSolution, until_recursion
 
 Status = Literal["satisfied", "repaired", "infeasible", "unknown"]
 
@@ -33,7 +33,7 @@ class Requirement:
     """A bound that must hold in each initial state, for any matrix over the same states."""
 
     bound: Bound
-    about: UntilQuery | RewardQuery
+    query: UntilQuery | RewardQuery
     space: markov.DiscreteSpace
 
     @classmethod
@@ -64,22 +64,22 @@ class Requirement:
                 "is about. Put no other P inside a bound, except with a limit of 0 or 1: give "
                 "those states a label instead."
             )
-        return cls(bound, threshold_query(space, bound.query).about, space)
+        return cls(bound, threshold_query(space, bound.query).query, space)
 
     @property
     def until(self) -> UntilQuery:
         """The path formula, for a bound on `P`."""
-        assert isinstance(self.about, UntilQuery)
-        return self.about
+        assert isinstance(self.query, UntilQuery)
+        return self.query
 
     @property
     def steps(self) -> int:
         """How many steps its window makes the solvers take, one by one."""
-        wait = self.about.wait if isinstance(self.about, UntilQuery) else 0
-        return int(wait + (0 if math.isinf(self.about.length) else self.about.length))
+        wait = self.query.wait if isinstance(self.query, UntilQuery) else 0
+        return int(wait + (0 if math.isinf(self.query.length) else self.query.length))
 
     @property
-    def is_chance(self) -> bool:
+    def is_probability(self) -> bool:
         """Whether the bound is on a probability, and not on an expected reward."""
         return not isinstance(self.bound.query, ExpectedReward)
 
@@ -109,7 +109,7 @@ class Requirement:
 
     def on(self, space: markov.DiscreteSpace) -> "Answer":
         """Check the bound in a chain with the same states and labels."""
-        return Answer(self, ThresholdQuery(space, self.about))
+        return Answer(self, ThresholdQuery(space, self.query))
 
     def check_learned(self, chain: MarkovChain, confidence: float) -> LearnedResult:
         """The check on a chain that comes from traces, with its confidence interval."""
@@ -117,17 +117,17 @@ class Requirement:
         until = self.until if self.is_plain else None
         return LearnedResult(chain.space, self.bound, chain.sample, confidence, until)
 
-    def chance(self, P: Matrix) -> float:
+    def probability_in(self, P: Matrix) -> float:
         """The bounded value, if the transition matrix were P."""
         return self.on(replace(self.space, matrix=P)).value
 
-    def slopes(self, P: Matrix, sources: NDArray, targets: NDArray) -> tuple[float, NDArray]:
+    def gradient(self, P: Matrix, sources: NDArray, targets: NDArray) -> tuple[float, NDArray]:
         """The probability, and its derivative in each of the given transitions' probabilities."""
-        solution = Solution(of_journey(self.until, P), P.data, (sources, targets))
+        solution = AdjointSolution(until_recursion(self.until, P), P.data, (sources, targets))
         probability = float(solution.x[self.space.initial])
         if np.isnan(probability):  # the quick solver gave up, so ask the model checker
-            probability = self.chance(P)
-        return probability, solution.slopes(self.space.initial)
+            probability = self.probability_in(P)
+        return probability, solution.gradient(self.space.initial)
 
 
 @dataclass(frozen=True, eq=False)

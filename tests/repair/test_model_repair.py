@@ -227,14 +227,16 @@ def test_the_report_has_each_change_and_keeps_names_as_text():
 @given(st.integers(0, 10**6), st.sampled_from(PATHS))
 def test_the_adjoint_gradient_equals_finite_differences(seed, path):
     chain = random_chain(seed, n=6)
-    (need,), P = Requirement.read_all(f"P>0.5 [{path}]", chain.space), chain.space.matrix
+    (requirement,), P = Requirement.read_all(f"P>0.5 [{path}]", chain.space), chain.space.matrix
     direction = np.random.default_rng(seed).normal(size=P.nnz)
     direction -= (np.bincount(sources(P), direction) / np.diff(P.indptr))[sources(P)]
     up, down = P.copy(), P.copy()
     up.data += 1e-6 * direction
     down.data -= 1e-6 * direction
-    slope = need.slopes(P, sources(P), P.indices)[1] @ direction
-    assert slope == pytest.approx((need.chance(up) - need.chance(down)) / 2e-6, abs=1e-6)
+    slope = requirement.gradient(P, sources(P), P.indices)[1] @ direction
+    assert slope == pytest.approx(
+        (requirement.probability_in(up) - requirement.probability_in(down)) / 2e-6, abs=1e-6
+    )
 
 
 @settings(max_examples=25)

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from kit import KitError, expr
 from kit.dtmc import MarkovChain
 from kit.formats.files import parse_prism
-from kit.markov.solvers import exact_arithmetic
+from kit.markov import exact_arithmetic
 from kit.repair import repair_model
 from kit.repair.model import adjoint_gradient
 from kit.repair.model.infeasibility.interval_arithmetic import Interval

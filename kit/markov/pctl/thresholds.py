@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from kit.errors import LimitError
 from kit.expr import intended
 from kit.expr.operators import OPERATORS
+from kit.markov.exact_arithmetic import exactly
 from kit.markov.pctl.formula import Bound, ExpectedReward
 from kit.markov.pctl.until import UntilQuery
-from kit.markov.solvers.exact_arithmetic import exactly
 from kit.markov.solvers.graph_analysis import States, Vector, can_reach
 from kit.markov.spaces import DiscreteSpace, RewardQuery, Space
 
@@ -26,13 +26,14 @@ CLOSE = 1e-9  # relative; more than the solvers' rounding
 class ThresholdQuery:
     """What a query asks of a space, with the formulas inside it already worked out."""
 
-    def __init__(self, space: Space, about: UntilQuery | RewardQuery) -> None:
-        self.space, self.about = space, about
+    def __init__(self, space: Space, query: UntilQuery | RewardQuery) -> None:
+        self.space = space
+        self.query = query
 
     @cached_property
     def answers(self) -> Vector:
         """The probability or the expected reward, from each state."""
-        return self.space.answers(self.about)
+        return self.space.answers(self.query)
 
     def verdicts(self, bound: Bound, wanted: States) -> NDArray[Any]:
         """The bound's truth in the `wanted` states, with None where it is too close to call."""
@@ -47,7 +48,7 @@ class ThresholdQuery:
             close &= ~zero & ~one
         if close.any():
             try:
-                exact = exactly(self.space, self.about, close)
+                exact = exactly(self.space, self.query, close)
                 verdicts[close] = compare(exact, intended(threshold))
             except LimitError:
                 verdicts = np.where(close, np.array(None), verdicts)
@@ -55,12 +56,12 @@ class ThresholdQuery:
 
     def certainties(self) -> tuple[States, States]:
         """Where the answer is exactly 0 and, if it is a probability, where it is exactly 1."""
-        space, query = self.space, self.about
+        space, query = self.space, self.query
         if isinstance(query, UntilQuery):
             return space.certainties(query)
         if query.kind != "S":
             return self._zero_reward(query), ~space.everywhere
-        recurrent, earning = space.classes.inside, query.earned > 0
+        recurrent, earning = space.bottom_components.inside, query.earned > 0
         zero = ~can_reach(space.matrix, space.everywhere, recurrent & earning)
         one = ~can_reach(space.matrix, space.everywhere, recurrent & ~earning)
         return zero, one

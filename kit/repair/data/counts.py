@@ -163,7 +163,7 @@ class TraceCounts:
         total = np.where(leaving, leaving, 1)[self.sources]
         probabilities, gradients = [], []
         for requirement in self.requirements:
-            probability, slopes = requirement.slopes(P, self.sources, self.targets)
+            probability, slopes = requirement.gradient(P, self.sources, self.targets)
             row_mean = np.bincount(self.sources, slopes * counts / total)[self.sources]
             gradients.append(self.uses @ (requirement.direction * (row_mean - slopes) / total))
             probabilities.append(probability)

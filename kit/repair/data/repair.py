@@ -15,6 +15,7 @@ from kit import arguments
 from kit.dtmc.chain import Labels, Rewards, State
 from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.bound_tightening import with_confidence
+from kit.repair.chain_repair import BoundResult
 from kit.repair.data import closed_form
 from kit.repair.data.branch_and_bound import MAX_KINDS, BranchAndBound
 from kit.repair.data.closed_form import CountRatio
@@ -23,7 +24,6 @@ from kit.repair.data.erased_outcomes import erased_outcomes, shortest_trace
 from kit.repair.data.greedy_search import GreedySearch, all_offenders
 from kit.repair.data.relaxation import relax
 from kit.repair.data.result import DataRepair, KindCounts, RelaxedRepair, in_words
-from kit.repair.outcomes import Outcome
 from kit.repair.requirement import Answer, Requirement
 
 # Each search is allowed a multiple of this much work, as `counts` measures it: about half a second.
@@ -127,7 +127,7 @@ def _confident(data: TraceCounts, confidence: float) -> DataRepair:
 
 
 def _unknown(data: TraceCounts) -> DataRepair:
-    outcomes = tuple(map(Outcome.of, data.answers(data.chain)))
+    outcomes = tuple(map(BoundResult.of, data.answers(data.chain)))
     return DataRepair("unknown", outcomes, traces=len(data.kind_of), learned=data.chain)
 
 
@@ -137,7 +137,7 @@ def _smallest(data: TraceCounts) -> DataRepair:
     fix = _unknown(data)
     if all(answer.holds for answer in before):
         same = _relaxed_repair(data, before, np.zeros(len(data.copies)))
-        fix = replace(fix, outcomes=tuple(map(Outcome.of, before, before)), relaxed=same)
+        fix = replace(fix, outcomes=tuple(map(BoundResult.of, before, before)), relaxed=same)
         return replace(fix, status="satisfied", chain=data.chain, fewest=True)
 
     ratios = {it: ratio for it in data.requirements if (ratio := closed_form.as_ratio(data, it))}
@@ -158,7 +158,7 @@ def _smallest(data: TraceCounts) -> DataRepair:
     return replace(
         fix,
         status="repaired",
-        outcomes=tuple(map(Outcome.of, before, after)),
+        outcomes=tuple(map(BoundResult.of, before, after)),
         chain=chain,
         dropped=tuple(data.positions(drop).tolist()),
         fewest=bool(proved),
@@ -241,13 +241,13 @@ def _relaxed_repair(data: TraceCounts, before: list[Answer], d: Vector) -> Relax
     if not all(answer.holds for answer in after):
         return None
     weights = arguments.read_only(np.where(data.protected, 1, 1 - d[data.kind_of]))
-    outcomes = tuple(map(Outcome.of, before, after))
+    outcomes = tuple(map(BoundResult.of, before, after))
     return RelaxedRepair(weights, float(drop @ d), chain, outcomes, KindCounts.of(data, drop))
 
 
 def _with_limit(
-    data: TraceCounts, outcomes: tuple[Outcome, ...], ratios: Mapping[Requirement, CountRatio]
-) -> tuple[Outcome, ...]:
+    data: TraceCounts, outcomes: tuple[BoundResult, ...], ratios: Mapping[Requirement, CountRatio]
+) -> tuple[BoundResult, ...]:
     """The outcomes, with a limit for the first bound that is out of reach by itself."""
     for requirement, outcome in zip(data.requirements, outcomes, strict=True):
         if outcome.held:

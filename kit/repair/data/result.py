@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from kit.display import Report, ReportTable
 from kit.dtmc import MarkovChain
 from kit.dtmc.chain import State
 from kit.dtmc.traces import Trace, Traces
 from kit.errors import listing
 from kit.markov.solvers.graph_analysis import Vector
+from kit.repair.chain_repair import BoundResult, ChainRepair
 from kit.repair.data.counts import TraceCounts
-from kit.repair.outcomes import Outcome, Outcomes
-from kit.repair.report import Report, ReportTable
 
 SHOWN = 8  # rows of a table
 SHOWN_STATES = 5  # of those that set the dropped traces apart
@@ -132,7 +132,7 @@ class RelaxedRepair(Report):
     weights: NDArray[np.float64]
     cost: float
     chain: MarkovChain
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[BoundResult, ...]
     _counts: KindCounts
 
     def _parts(self) -> Iterator[object]:
@@ -150,7 +150,7 @@ class RelaxedRepair(Report):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class DataRepair(Outcomes, Report):
+class DataRepair(ChainRepair, Report):
     """What `repair_data` found. Showing it gives a report.
 
     Attributes:

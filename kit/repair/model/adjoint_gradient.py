@@ -95,7 +95,7 @@ def require_short(steps: int, P: Matrix) -> None:
         )
 
 
-def of_journey(query: UntilQuery, P: Matrix, among: States | bool = True) -> Recursion:
+def until_recursion(query: UntilQuery, P: Matrix, among: States | bool = True) -> Recursion:
     """The probability of an until, from the states `among` some that the chain cannot leave."""
     zeros = np.zeros(P.shape[0])
     if query.endless:
@@ -117,12 +117,12 @@ def reward_recursion(query: RewardQuery, space: DiscreteSpace, among: States) ->
     x = space.expectations(query)
     moving = among & (x < math.inf) & ~query.goal
     if query.kind == "S":
-        inside = space.classes.inside
+        inside = space.bottom_components.inside
         return Recursion(P, np.where(inside, x, 0), moving & ~inside, zeros)
     return Recursion(P, zeros, can_reach(P, moving, moving & (query.earned > 0)), query.earned)
 
 
-class Solution:
+class AdjointSolution:
     """The value `x` from every state when P holds `data`, and its derivatives in some transitions.
 
     Those are given as `pairs` of sources and targets. If they are all in the graph, give their
@@ -159,7 +159,7 @@ class Solution:
         self.x = x
 
     @np.errstate(all="ignore")
-    def slopes(self, start: int) -> Vector:
+    def gradient(self, start: int) -> Vector:
         """The derivatives of x(start). They hold for changes that keep each row's sum, so the
         same amount may be added to all those of one row.
         """

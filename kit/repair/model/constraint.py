@@ -14,7 +14,7 @@ from kit.markov.pctl.until import UntilQuery
 from kit.markov.solvers.bounded_recursion import Phase
 from kit.markov.solvers.graph_analysis import Indices, States, Vector, can_reach, marked, reached
 from kit.markov.spaces import RewardQuery
-from kit.repair.model.adjoint_gradient import Recursion, of_journey, reward_recursion
+from kit.repair.model.adjoint_gradient import Recursion, reward_recursion, until_recursion
 from kit.repair.model.infeasibility.parameter_lifting import BestCase, lift
 from kit.repair.model.slack import Slack
 from kit.repair.model.variables import RepairVariables
@@ -81,15 +81,15 @@ class Constraint:
         if len(cases) == 1:
             return cases[0]
         reward, rest = cases
-        length = reward.value + rest.value if self.requirement.is_chance else rest.value
+        length = reward.value + rest.value if self.requirement.is_probability else rest.value
         with np.errstate(all="ignore"):
             return BestCase(reward.value / length, reward.slack + rest.slack, reward.choice)
 
     def _single_term(self, reachable: States) -> tuple[States, Slack]:
         requirement, P = self.requirement, self.variables.P
-        space, query = requirement.space, requirement.about
+        space, query = requirement.space, requirement.query
         if isinstance(query, UntilQuery):
-            recursion = of_journey(query, P, reachable)
+            recursion = until_recursion(query, P, reachable)
         else:
             recursion = reward_recursion(query, space, reachable)
         affected = can_reach(P, recursion.relevant, self.variables.adjustable & recursion.relevant)
@@ -103,17 +103,17 @@ class Constraint:
             space.initials[affected] if affected.any() else space.initials,
             direction=requirement.direction,
             threshold=requirement.bound.threshold,
-            is_probability=requirement.is_chance,
+            is_probability=requirement.is_probability,
         )
 
     def _changes_a_steady_state(self, adjustable: States) -> bool:
         """Whether this is a long-run average, with an adjustable state in a bottom component whose
         states do not all have the same reward.
         """
-        query = self.requirement.about
+        query = self.requirement.query
         if not isinstance(query, RewardQuery) or query.kind != "S":
             return False
-        bottom = self.requirement.space.classes
+        bottom = self.requirement.space.bottom_components
         usual = query.earned[bottom.regeneration_states][bottom.component]
         unusual = bottom.inside.copy()
         unusual[bottom.inside] = query.earned[bottom.inside] != usual
@@ -123,7 +123,7 @@ class Constraint:
         """The terms for a cycle's reward and its length. For the odds of a share of the time, they
         are for the steps that count and the steps that do not.
         """
-        requirement, bottom = self.requirement, self.requirement.space.classes
+        requirement, bottom = self.requirement, self.requirement.space.bottom_components
         starts = bottom.regeneration_states[reachable[bottom.regeneration_states]]
         if len(starts) > 1:
             raise FormulaError(
@@ -131,10 +131,10 @@ class Constraint:
                 f"{len(starts):,} closed classes, and the repair would change the inside of one. "
                 "Start it in that class, or adjust only the transitions that lead to the classes."
             )
-        assert isinstance(requirement.about, RewardQuery)
-        reward, threshold = requirement.about.earned, requirement.bound.threshold
+        assert isinstance(requirement.query, RewardQuery)
+        reward, threshold = requirement.query.earned, requirement.bound.threshold
         rest = np.ones(len(reward))
-        if requirement.is_chance:
+        if requirement.is_probability:
             rest -= reward
             threshold = threshold / (1 - threshold) if threshold < 1 else math.inf
         zeros = np.zeros(len(reward))

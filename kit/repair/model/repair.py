@@ -23,6 +23,7 @@ from kit.dtmc.chain import State
 from kit.errors import ArgumentError, ModelError
 from kit.markov.solvers.graph_analysis import Vector
 from kit.repair.bound_tightening import with_confidence
+from kit.repair.chain_repair import BoundResult
 from kit.repair.model.adjoint_gradient import require_short
 from kit.repair.model.constraint import Constraint
 from kit.repair.model.infeasibility.branch_and_bound import branch_and_bound
@@ -32,7 +33,6 @@ from kit.repair.model.optimisers.multistart import FEW, MultiStart, nearest_allo
 from kit.repair.model.parameters import NO_CHAIN, Parameters
 from kit.repair.model.result import ModelRepair
 from kit.repair.model.variables import RepairVariables, Transitions
-from kit.repair.outcomes import Outcome
 from kit.repair.requirement import Answer, Requirement, Status
 from kit.threads import one_thread
 
@@ -102,7 +102,7 @@ def repair_model(
             if not (holds and variables.start_allowed):
                 with one_thread():
                     return _RepairProblem(variables, objective, answers).solve()
-        outcomes = tuple(Outcome.of(answer, answer) for answer in answers.values())
+        outcomes = tuple(BoundResult.of(answer, answer) for answer in answers.values())
         return ModelRepair("satisfied", outcomes, chain, 0.0)
 
     if confidence is None:
@@ -113,7 +113,7 @@ def repair_model(
             "confidence is for a chain that dtmc.learn made from traces. This one's probabilities "
             "are taken as exact, so leave it out."
         )
-    outcomes = tuple(Outcome.of(it.on(chain.space)) for it in requirements)
+    outcomes = tuple(BoundResult.of(it.on(chain.space)) for it in requirements)
     confident = with_confidence(cheapest, requirements, confidence)
     return confident or ModelRepair("unknown", outcomes, confidence=confidence)
 
@@ -228,7 +228,7 @@ class _RepairProblem:
         if np.isnan(limit):
             raise ArgumentError(NO_CHAIN)
         outcomes = (
-            Outcome.of(answer, limit=float(limit) if requirement is culprit else None)
+            BoundResult.of(answer, limit=float(limit) if requirement is culprit else None)
             for requirement, answer in self.answers.items()
         )
         return ModelRepair(status, tuple(outcomes))
@@ -242,7 +242,7 @@ class _RepairProblem:
                 continue
             after = [requirement.on(chain.space) for requirement in self.answers]
             if chain.space.matrix.nnz == self.variables.P.nnz and all(it.holds for it in after):
-                outcomes = tuple(map(Outcome.of, self.answers.values(), after))
+                outcomes = tuple(map(BoundResult.of, self.answers.values(), after))
                 cost = float(self.cost(point))
                 return ModelRepair("repaired", outcomes, chain, cost, self.variables, point)
         return self._failed(status="unknown")

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
 
+from kit.display import Report, ReportTable
 from kit.dtmc.chain import State
 from kit.errors import listing
 from kit.markov.solvers.graph_analysis import Vector
+from kit.repair.chain_repair import ChainRepair
 from kit.repair.model.parameters import Parameters
 from kit.repair.model.variables import RepairVariables
-from kit.repair.outcomes import Outcomes
-from kit.repair.report import Report, ReportTable
 
 SHOWN = 12  # changes in the table
 REMNANT = 1e-3  # a transition that keeps less than this share of its probability is all but removed
@@ -19,7 +19,7 @@ DIGITS = 12  # a change beyond so many is rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelRepair(Outcomes, Report):
+class ModelRepair(ChainRepair, Report):
     """What `repair_model` found. It shows itself as a report, with a table of the changes.
 
     Attributes:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kit.markov.solvers.graph_analysis import Indices, Vector, sources
-from kit.repair.model.adjoint_gradient import TINY, Recursion, Solution
+from kit.repair.model.adjoint_gradient import TINY, AdjointSolution, Recursion
 from kit.repair.model.variables import RepairVariables
 
 # A probability near 1 is worked out as its complement: from the start if its threshold is above the
@@ -63,7 +63,7 @@ class Slack:
             self._complemented = not self._complemented
             solution = self._solve(data)
         x = solution.x[self.starts]
-        slopes = np.array([solution.slopes(start) for start in self.starts[active]])
+        slopes = np.array([solution.gradient(start) for start in self.starts[active]])
         slopes = slopes.reshape(len(active), len(self.variables.entries))
         # The derivative of log-odds is 1 / (x (1 − x)), and that of a logarithm is 1 / x.
         scale = np.fmax(x * (1 - x) if self.is_probability else x, TINY)[active, None]
@@ -78,13 +78,13 @@ class Slack:
         recursion = self.copies(len(points))
         if self._high_threshold:
             recursion = recursion.complement
-        x = Solution(recursion, self._data(points), NO_TRANSITIONS).x
+        x = AdjointSolution(recursion, self._data(points), NO_TRANSITIONS).x
         x = x.reshape(len(points), -1)[:, self.starts]
         return np.fmax(self.of(x, complemented=self._high_threshold).min(axis=1), -np.inf)
 
-    def _solve(self, data: Vector) -> Solution:
+    def _solve(self, data: Vector) -> AdjointSolution:
         recursion = self.recursion.complement if self._complemented else self.recursion
-        return Solution(recursion, data, self.variables.pairs, self.variables.entries)
+        return AdjointSolution(recursion, data, self.variables.pairs, self.variables.entries)
 
     def _data(self, points: Vector) -> Vector:
         """The matrices' entries, made valid again if an optimiser has strayed."""

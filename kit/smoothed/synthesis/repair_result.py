@@ -113,9 +113,6 @@ class ParameterRepair(Tabular):
         ]
         return words, ["what", "before", "after", "change"], rows
 
-    def _repr_html_(self) -> str:
-        return f'<div style="white-space: pre-line">{super()._repr_html_()}</div>'
-
 
 def _held(trial: Trial) -> str:
     return f"{trial.successes:,} of {trial.runs:,} runs ({trial.frequency:.4g})"

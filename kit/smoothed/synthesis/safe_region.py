@@ -78,7 +78,7 @@ class Region(Tabular):
         >>> region.classify([[0.2], [0.69], [1.5]]).tolist()
         ['unsafe', 'undecided', 'safe']
         """
-        return np.array(VERDICTS)[judge(self.requirement, self.predict(points))]
+        return np.array(VERDICTS)[verdict_codes(self.requirement, self.predict(points))]
 
     def predict(self, points: ArrayLike) -> Prediction:
         """Give the intervals on which the verdicts rest.
@@ -129,7 +129,7 @@ class Region(Tabular):
         """The verdicts' shares, at even points that are always the same."""
         box = Box(self.surface.data.ranges)
         unit = unit_design("sobol", SURVEY, len(box.sides), np.random.default_rng(0))
-        verdicts = judge(self.requirement, self.predict(place(box, unit)))
+        verdicts = verdict_codes(self.requirement, self.predict(place(box, unit)))
         return {verdict: float(np.mean(verdicts == i)) for i, verdict in enumerate(VERDICTS)}
 
     def along(self, name: str, at: Mapping[str, float] | None = None) -> list[Segment]:
@@ -226,7 +226,7 @@ def safe_region(
     return Region(surface.surface, bound, surface.level, surface)
 
 
-def judge(requirement: ProbabilityBound, prediction: Prediction) -> NDArray[np.uint8]:
+def verdict_codes(requirement: ProbabilityBound, prediction: Prediction) -> NDArray[np.uint8]:
     """Each verdict, as its place in VERDICTS."""
     above, below = (
         prediction.lower > requirement.threshold,

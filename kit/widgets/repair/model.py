@@ -12,8 +12,8 @@ from kit.errors import ArgumentError, ModelError
 from kit.markov.solvers.graph_analysis import Vector
 from kit.plots import svg
 from kit.plots.svg import Picture
+from kit.repair.chain_repair import BoundResult
 from kit.repair.model.parameters import Parameters
-from kit.repair.outcomes import Outcome
 from kit.repair.requirement import Requirement
 from kit.widgets.panel import Panel
 
@@ -104,7 +104,7 @@ class RepairExplorer(Panel):
             lines = ["✗ Not allowed: an arrow's probability has fallen to 0."]
             if chain.space.matrix.nnz == self.chain.space.matrix.nnz:
                 answers = [requirement.on(chain.space) for requirement in self._requirements]
-                lines = [_verdict(Outcome.of(answer)) for answer in answers]
+                lines = [_verdict(BoundResult.of(answer)) for answer in answers]
                 if all(answer.holds for answer in answers) and values != self._set_by_button:
                     self._best_by_hand = min(self._best_by_hand, cost)
         lines.append(f"Cost: {_figure(cost)}.")
@@ -146,7 +146,7 @@ class RepairExplorer(Panel):
         if (size := len(chain.states)) > MOST_STATES:
             words = f"With {size:,} states, the chain is too large to draw."
             return svg.picture([svg.text(words, 4, 15, anchor="start")], 400, 30, words)
-        goals = np.any([requirement.about.goal for requirement in self._requirements], axis=0)
+        goals = np.any([requirement.query.goal for requirement in self._requirements], axis=0)
         return plots.chain_diagram(
             chain, marked=[chain.states[i] for i in np.flatnonzero(goals).tolist()]
         )
@@ -163,7 +163,7 @@ class RepairExplorer(Panel):
         self.refresh()
 
 
-def _verdict(it: Outcome) -> str:
+def _verdict(it: BoundResult) -> str:
     mark, verb = ("✓", "holds") if it.held else ("✗", "fails")
     return f"{mark} {it.formula} {verb}: the {it.noun} is {it.before:.8g}."
 

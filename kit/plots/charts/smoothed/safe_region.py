@@ -14,7 +14,7 @@ from kit.plots.charts.smoothed import bands, heat_maps
 from kit.plots.charts.smoothed.slices import Slice, varied
 from kit.plots.svg import BOUND, GREY, INK, ORANGE, Picture, tag
 from kit.smoothed import ParameterRepair, Prediction, Region
-from kit.smoothed.synthesis.safe_region import VERDICTS, judge
+from kit.smoothed.synthesis.safe_region import VERDICTS, verdict_codes
 
 # Teal, a paler red and a pale grey differ in lightness too, and black marks show on all three.
 COLOURS = [svg.TEAL, "#f2a19c", "#f0f0f0"]
@@ -78,7 +78,7 @@ def region_map(
 def _plane(region: Region, view: Slice, prediction: Prediction) -> Sequence[Chart]:
     left, right = heat_maps.pair(view)
     lower, upper = heat_maps.enlarged(prediction.lower), heat_maps.enlarged(prediction.upper)
-    verdicts = judge(
+    verdicts = verdict_codes(
         region.requirement, Prediction(prediction.mean, lower, upper, prediction.level)
     )
     palette = np.frombuffer(bytes.fromhex("".join(COLOURS).replace("#", "")), np.uint8)
@@ -91,7 +91,7 @@ def _plane(region: Region, view: Slice, prediction: Prediction) -> Sequence[Char
 def _line(region: Region, view: Slice, prediction: Prediction) -> Chart:
     """The curve and the bound, under a strip of verdicts."""
     bound = region.requirement.threshold
-    verdicts = judge(region.requirement, prediction)
+    verdicts = verdict_codes(region.requirement, prediction)
     up = Scale(0, bands.ceiling([prediction], None, None, at_least=bound))
     chart = Chart(view.scales[0], up, top=34, height=236)
     chart.frame(view.axes[0], "probability")

@@ -74,7 +74,7 @@ class _Objectives:
 
     def _stays_decided(self, constraint: Constraint) -> bool:
         """Whether it is on an until whose outcome no later step, for another bound, can change."""
-        query, own = constraint.requirement.about, constraint.recursion
+        query, own = constraint.requirement.query, constraint.recursion
         s, t = sources(self.variables.P), self.variables.P.indices
         after_decision = self.relevant[s] & ~own.relevant[s]
         changes = own.relevant[t] | (own.last[s] != own.last[t])

@@ -16,7 +16,7 @@ UNPROVEN = "Unknown: the learned chain needs no repair, but it may be wrong."
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BoundResult:
     """What became of one bound. With several initial states, its values are from the worst.
 
     Attributes:
@@ -76,7 +76,7 @@ class Outcome:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Outcomes:
+class ChainRepair:
     """What the results of a model repair and of a data repair have in common.
 
     Attributes:
@@ -87,7 +87,7 @@ class Outcomes:
     """
 
     status: Status
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[BoundResult, ...]
     chain: MarkovChain | None = None
     confidence: float | None = field(default=None, kw_only=True)
 
@@ -121,21 +121,15 @@ class Outcomes:
 
     def _verdict(self, checks: Sequence[LearnedResult]) -> list[str]:
         """The lines on each bound. Where they leave the status unsaid, a line on that is first."""
-        lines = self._lines(checks)
-        if self.status == "unknown" and self.chain:
-            return [UNPROVEN, *lines]
-        if self.status == "unknown":
-            return [f"No repair was found{self._aim}, nor a proof that there is none.", *lines]
-        if self.status == "infeasible" and self.limit is None:
-            return [
-                "These bounds are infeasible together: no allowed change meets them all.",
-                *lines,
-            ]
-        return lines
-
-    def _lines(self, checks: Sequence[LearnedResult]) -> list[str]:
-        """What became of each bound, or of the infeasible one, and what any traces show of it."""
         lines = []
+        if self.status == "unknown" and self.chain:
+            lines.append(UNPROVEN)
+        elif self.status == "unknown":
+            level = self.confidence
+            aim = f" that would give {100 * level:g}% confidence" if level else ""
+            lines.append(f"No repair was found{aim}, nor a proof that there is none.")
+        elif self.status == "infeasible" and self.limit is None:
+            lines.append("These bounds are infeasible together: no allowed change meets them all.")
         for outcome, check in zip_longest(self.outcomes, checks):
             if self.limit is None or outcome is self._main:
                 lines.append(repr(outcome) if check is None else f"{outcome!r}\n{check.support}.")
@@ -162,10 +156,6 @@ class Outcomes:
         return self._main.limit
 
     @property
-    def _aim(self) -> str:
-        return f" that would give {100 * self.confidence:g}% confidence" if self.confidence else ""
-
-    @property
-    def _main(self) -> Outcome:
+    def _main(self) -> BoundResult:
         """The infeasible bound, or else the first that failed, or else the first."""
         return min(self.outcomes, key=lambda outcome: (outcome.limit is None, outcome.held))
