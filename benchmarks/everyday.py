@@ -71,7 +71,7 @@ def networks(n: int) -> Jobs:
 def chains(n: int) -> Jobs:
     rows, chain = tangled_rows(n), tangled(n)
     chance, matrix = chain.check(WIN).value, chain.space.matrix
-    dials = [(state, target) for state in range(n // 50 + 1) for target in rows[state]]
+    controllable = [(state, target) for state in range(n // 50 + 1) for target in rows[state]]
     more = f'P>{chance + 0.01:.4f} [F "win"]'
     yield "`MarkovChain`", lambda: dtmc.MarkovChain(rows, initial=0)
     yield "`from_matrix`", lambda: dtmc.MarkovChain.from_matrix(matrix, initial=0)
@@ -84,7 +84,7 @@ def chains(n: int) -> Jobs:
     yield "`simulate`, 1,000 runs of 100", lambda: chain.simulate(100, runs=1_000)
     yield "`explain`", lambda: repr(chain.explain(WIN))
     yield "`counterexample`", lambda: chain.counterexample(f'P<{0.8 * chance:.4f} [F "win"]')
-    yield "`repair_model`", lambda: repair.repair_model(chain, more, controllable=dials)
+    yield "`repair_model`", lambda: repair.repair_model(chain, more, controllable=controllable)
     yield "Open `ChainExplorer`", lambda: widgets.ChainExplorer(chain)
     yield "Open `PropertyExplorer`", lambda: widgets.PropertyExplorer(chain, WIN)
 

@@ -53,6 +53,7 @@ def test_threads_can_make_their_first_simulations_at_once():
 
 def test_the_simulator_loads_where_numba_has_nowhere_to_write():
     """This locator serves only zip files, so it finds no folder, as if all were read-only."""
-    code = "from kit.ctmc._simulator import lanes; import kit.stl.stream; assert not lanes.CACHE"
+    code = "from kit.ctmc._simulator import lanes; import kit.stl._monitor.stream\n"
+    code += "assert not lanes.CACHE"
     nowhere = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "ZipCacheLocator"}
     subprocess.run([sys.executable, "-c", code], check=True, env=nowhere)

@@ -5,7 +5,7 @@ from kit.bayesnet.d_separation import independent, paths, query_type
 from kit.bayesnet.factor import Factor
 from kit.bayesnet.learning import learn
 from kit.bayesnet.network import Belief, BeliefNetwork
-from kit.bayesnet.sensitivity import sensitivities
+from kit.bayesnet.sensitivity_functions import sensitivities
 from kit.bayesnet.variable import Variable
 from kit.bayesnet.variable_elimination import eliminate, joint
 

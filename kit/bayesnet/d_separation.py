@@ -152,7 +152,7 @@ def query_type(net: BeliefNetwork, variable: str, *, given: Iterable[str] = ()) 
         "diagnostic"    from effects back to a cause
         "predictive"    from causes on to an effect
         "intercausal"   from an effect together with a rival cause of it
-        "mixed"         any other blend, such as from a cause and an effect at once
+        "mixed"         any other mixture, such as from a cause and an effect at once
         "prior"         nothing observed bears on the variable
         "observed"      the variable itself is observed
 

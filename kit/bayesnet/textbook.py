@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from kit.bayesnet.factor import Factor, multiply
 from kit.bayesnet.network import BeliefNetwork as Network
-from kit.bayesnet.sensitivity import Lines
+from kit.bayesnet.sensitivity_functions import Lines
 from kit.bayesnet.variable_elimination import eliminate_in_order
 
 if TYPE_CHECKING:

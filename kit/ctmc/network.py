@@ -7,15 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kit import arguments
-from kit.ctmc.description import MAX_MODEL_EVENTS, MAX_REACTIONS, NetworkDescription
+from kit.ctmc.description import NetworkDescription
 from kit.ctmc.exact.transient_distribution import Distribution
 from kit.ctmc.trajectories import Path, Trajectories, rising_times
 from kit.errors import ArgumentError
 
 if TYPE_CHECKING:
     from kit.markov import Result
-
-__all__ = ["MAX_MODEL_EVENTS", "MAX_REACTIONS", "ReactionNetwork", "require_network"]
 
 
 class ReactionNetwork(NetworkDescription):

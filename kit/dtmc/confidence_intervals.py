@@ -122,7 +122,7 @@ class TraceSample:
         cut_rate = cut_short / max(cut_short + self.leaving[has_exit].sum(), 1)
         final = ~has_exit & (cut_rate**ending < FINAL_STATE_SIGNIFICANCE)
         final[start] = False
-        may_be_padded = until.endless & (ending < ending.sum())
+        may_be_padded = until.is_unbounded & (ending < ending.sum())
         return final & (may_be_padded | (self.leaving == 0))
 
     def successes_and_failures(self, until: UntilQuery, start: int) -> tuple[Flags, Flags]:

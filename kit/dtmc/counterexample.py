@@ -174,7 +174,7 @@ class _ShortestPaths:
             return _Layer(np.where(moving, least, otherwise), np.where(moving, choice, -1))
 
         # Both lists of layers run backwards in time: one within the window, and one before it.
-        if until.endless:
+        if until.is_unbounded:
             usable = undecided[origins]
             edges = step_costs[usable] + TINY, (P.indices[usable], origins[usable])
             costs, successors, _ = dijkstra(

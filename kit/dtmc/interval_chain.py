@@ -73,11 +73,11 @@ class IntervalChain:
             goal=np.append(until.goal, highest),
         )
         x = until.at_the_end().astype(float)
-        while until.endless:  # policy iteration
+        while until.is_unbounded:  # policy iteration
             P = self._best_matrix(sign * x)
             space = DiscreteSpace(P, range(len(x)), np.zeros(1, dtype=np.intp))
             earlier = x
-            x = space.chances(replace(until, wait=0))
+            x = space.probabilities(replace(until, wait=0))
             if np.allclose(x, earlier, rtol=TOLERANCE, atol=0):
                 break
         return step_back(until, lambda later: self._best_matrix(sign * later) @ later, x)[:-1]

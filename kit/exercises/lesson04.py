@@ -5,7 +5,7 @@ from typing import Any
 
 from kit import catalog, repair
 from kit.bayesnet import BeliefNetwork
-from kit.bayesnet.sensitivity import Lines
+from kit.bayesnet.sensitivity_functions import Lines
 from kit.exercises import Exercise, Prediction, behaves_like, equals
 
 _circuit, _wheezing, _fire = catalog.electrical_circuit(), catalog.wheezing(), catalog.fire()

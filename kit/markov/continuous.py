@@ -28,9 +28,9 @@ class ContinuousSpace(Space):
     def span(self, window: Window) -> tuple[float, float]:
         return window.start, window.end - window.start
 
-    def chances(self, query: UntilQuery) -> Vector:
-        x = query.last_chances(self.jumps.matrix)
-        if not query.endless:
+    def probabilities(self, query: UntilQuery) -> Vector:
+        x = query.final_probabilities(self.jumps.matrix)
+        if not query.is_unbounded:
             x = self._after(query.length, query.through, x)
         if query.wait:
             x = self._after(query.wait, query.before, np.where(query.before, x, query.escape))
@@ -41,7 +41,7 @@ class ContinuousSpace(Space):
         P = self.jumps.matrix
         may_hold = query.at_the_end()
         may_fail = ~may_hold
-        if query.endless:
+        if query.is_unbounded:
             zero, one = query.zero_and_one(P)
             may_hold, may_fail = ~zero, ~one
         elif query.length:

@@ -100,7 +100,7 @@ class Space(ABC):
         """A window as a wait and a length."""
 
     @abstractmethod
-    def chances(self, query: UntilQuery) -> Numbers:
+    def probabilities(self, query: UntilQuery) -> Numbers:
         """The probability that the query holds, from each state."""
 
     @abstractmethod
@@ -112,7 +112,9 @@ class Space(ABC):
         """The expected rewards for a query of finite length."""
 
     def answers(self, query: UntilQuery | RewardQuery) -> Numbers:
-        return self.chances(query) if isinstance(query, UntilQuery) else self.expectations(query)
+        return (
+            self.probabilities(query) if isinstance(query, UntilQuery) else self.expectations(query)
+        )
 
     def expectations(self, query: RewardQuery) -> Numbers:
         """The expected reward from each state. It is infinite where a goal may be missed."""
@@ -190,8 +192,8 @@ class DiscreteSpace(Space):
             return window.start + left_out, math.inf
         return window.start, window.end - window.start - left_out
 
-    def chances(self, query: UntilQuery) -> Numbers:
-        if query.endless:
+    def probabilities(self, query: UntilQuery) -> Numbers:
+        if query.is_unbounded:
             zero, one = query.zero_and_one(self.matrix)
             x = self._solve(~zero & ~one, self._numbers(one), self._numbers(np.zeros(len(one))))
         else:
@@ -204,7 +206,7 @@ class DiscreteSpace(Space):
 
     def certainties(self, query: UntilQuery) -> tuple[States, States]:
         P = self.matrix
-        if query.endless:
+        if query.is_unbounded:
             zero, one = query.zero_and_one(P)
         else:
             one = query.at_the_end()

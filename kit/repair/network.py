@@ -14,7 +14,7 @@ import numpy as np
 from kit import arguments
 from kit.bayesnet import BeliefNetwork
 from kit.bayesnet.network import Evidence
-from kit.bayesnet.sensitivity import Scale, Sensitivity, in_odds, influences
+from kit.bayesnet.sensitivity_functions import Scale, Sensitivity, in_odds, influences
 from kit.bayesnet.variable import State
 from kit.errors import ArgumentError
 from kit.repair.requirement import Status

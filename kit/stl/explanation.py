@@ -13,10 +13,10 @@ from kit import arguments
 from kit.display import Tabular
 from kit.errors import ArgumentError
 from kit.expr import Node, walk
+from kit.stl.diagnostics import Diagnostics, Fact, truth_of
 from kit.stl.formula import Temporal, is_connective
 from kit.stl.grammar import parse
 from kit.stl.offline_monitor import OfflineMonitor
-from kit.stl.reasons import Diagnostics, Fact, truth_of
 from kit.stl.recording import Recording, Signals, record
 from kit.stl.step_functions import StepFunction
 from kit.stl.time_grid import is_open

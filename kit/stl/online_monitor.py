@@ -40,7 +40,8 @@ def online_monitor(
     rounding = FormulaRounding(counts.__contains__)
 
     def write(sojourn: Sojourn) -> str:
-        require_names(formula, sojourn.rows, "species or parameter")
+        users_names = [name for name in sojourn.rows if " " not in name]  # the rest are internal
+        require_names(formula, users_names, "species or parameter")
         _require_horizon(formula, horizon)
         if flat.is_flat(formula):
             return flat.write(rounding.guarded(formula), horizon, sojourn)

@@ -242,7 +242,7 @@ class Panel(VBox):
         slider = Slider(value, min=low, max=high, step=10.0**-digits, readout_format=shown)
         return self.watch(name, slider)
 
-    def dial(self, name: str, scale: Scale, value: float | None, steps: int = 50) -> Slider:
+    def axis_slider(self, name: str, scale: Scale, value: float | None, steps: int = 50) -> Slider:
         """Make a slider that moves evenly along a chart's axis, which may be logarithmic.
 
         Args:
@@ -256,7 +256,7 @@ class Panel(VBox):
 
         >>> from kit import catalog, widgets
         >>> panel = widgets.NetworkExplorer(catalog.fire())
-        >>> panel.dial("rate", Scale(1, 100, logarithmic=True), None).value
+        >>> panel.axis_slider("rate", Scale(1, 100, logarithmic=True), None).value
         10.0
         """
         kind = LogSlider if scale.logarithmic else Slider

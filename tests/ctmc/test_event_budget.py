@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kit import KitError, ctmc
-from kit.ctmc._simulator.event_budget import FIRED, EventBudget
+from kit.ctmc.event_budget import FIRED, EventBudget
 
 
 def test_a_budget_changes_no_run_while_it_lasts(sir):
@@ -16,7 +16,7 @@ def test_a_budget_changes_no_run_while_it_lasts(sir):
 def test_runs_stop_just_before_the_budget_is_spent():
     budget = EventBudget(ctmc.parse("-> X; 1e9"))
     runs = budget.runs(1e6, points=101, runs=4, parameters={}, rng=1)
-    assert 0.9 * budget.ration < runs["X"][:, -1].max() < budget.ration
+    assert 0.9 * budget.limit < runs["X"][:, -1].max() < budget.limit
 
 
 def test_a_fault_under_a_budget_is_put_in_the_models_own_terms():

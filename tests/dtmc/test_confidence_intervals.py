@@ -184,7 +184,7 @@ def test_an_interval_chains_extremes_are_those_of_its_corners(seed):
         until = until_query(space, parse(f"P=? [{path}]", space).path)
         chain, probabilities = IntervalChain(graph, least, most), list(map(probability, corners))
         low, high = (chain.extreme(until, highest=it)[0] for it in (False, True))
-        if until.endless:
+        if until.is_unbounded:
             assert (low, high) == pytest.approx((min(probabilities), max(probabilities)))
         else:  # a state may choose afresh at each step
             assert low - 1e-12 <= min(probabilities) <= max(probabilities) <= high + 1e-12

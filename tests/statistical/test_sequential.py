@@ -140,3 +140,8 @@ def test_thresholds_near_the_ends(test):
 def test_mistakes_are_explained(test, threshold, options, message):
     with pytest.raises(KitError, match=message):
         test(ARRIVALS, SOON, threshold, **options)
+
+
+def test_an_unknown_name_is_offered_only_the_models_own(sir):
+    with pytest.raises(KitError, match=r"Choose from 'S', 'I', 'R', 'beta', 'gamma'\.$"):
+        sprt(sir, "F[0,1] Zq > 3", threshold=0.5)

@@ -107,7 +107,7 @@ class Projection:
         """The probability of success, the loss, and how the loss is shared along the frontier."""
         frontier, query = self.frontier, self.truncated(succeeds=False)
         if not frontier.any():
-            return float(self.space.chances(query)[0]), 0.0, np.zeros(len(frontier))
+            return float(self.space.probabilities(query)[0]), 0.0, np.zeros(len(frontier))
 
         # Until the query's window opens.
         x = _in_the_initial_state(len(frontier))
@@ -119,11 +119,11 @@ class Projection:
             x = np.where(query.before, x, 0)
 
         # Within the window.
-        if query.endless:
+        if query.is_unbounded:
             P, nowhere = self.space.jumps.matrix, np.zeros(len(x), dtype=bool)
             meets_frontier = UntilQuery(nowhere, 0, query.through, frontier, query.length)
-            success += float(x @ query.last_chances(P))
-            lost = x @ meets_frontier.last_chances(P)
+            success += float(x @ query.final_probabilities(P))
+            lost = x @ meets_frontier.final_probabilities(P)
             x = x + visits(P, can_reach(P, query.through, frontier) & ~frontier, x) @ P
         else:
             x, short = self._after(x, query.length, query.through, query.at_the_end())
@@ -144,7 +144,7 @@ def projections(
 ) -> Iterator[Projection]:
     """Ever larger projections, for as long as they are wanted and the search has room."""
     query = query_on(search.space())
-    search.grow_first(query.wait if query.endless else query.wait + query.length)
+    search.grow_first(query.wait if query.is_unbounded else query.wait + query.length)
     while True:
         space = search.space()
         projection = Projection(search, space, query_on(space), search.frontier)

@@ -14,7 +14,7 @@ from kit.expr import Apply, Build, Flag, Language, Name, Node, Number, Truth, na
 from kit.expr.exact import constant
 from kit.expr.grammar import require_shallow
 from kit.expr.operators import Kind
-from kit.expr.tree import require, rewrite
+from kit.expr.tree import require, require_names, rewrite
 from kit.markov.pctl import formula as nodes
 from kit.markov.pctl.formula import FILTERS, Bound, Filter, Query, Window
 from kit.markov.spaces import Space
@@ -119,9 +119,7 @@ class _Build(PrismBuild):
     def amount(self, tree: Node) -> float:
         require_shallow([tree])
         known = _variables.get()
-        unknown = [name for name in names(tree) if name not in known]
-        if unknown:
-            raise FormulaError(f"In `{tree}`: {no_such('constant', unknown[0], known)}")
+        require_names(tree, known, "constant")
         meanings = {name: constant(known[name]) for name in names(tree) if not np.ndim(known[name])}
         match simplify(require(tree, Kind.NUMBER), meanings):
             case Number(value) if 0 <= value < math.inf:

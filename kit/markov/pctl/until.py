@@ -31,14 +31,14 @@ class UntilQuery:
     escape: bool = False
 
     @property
-    def endless(self) -> bool:
+    def is_unbounded(self) -> bool:
         """Whether the until is unbounded."""
         return math.isinf(self.length)
 
     @property
     def phases(self) -> tuple[Phase, ...]:
         """The steps that the recursion takes in discrete time, from the last to the first."""
-        within = Phase(0 if self.endless else int(self.length), self.through, self.goal)
+        within = Phase(0 if self.is_unbounded else int(self.length), self.through, self.goal)
         waiting = Phase(int(self.wait), self.before, self.escape)
         return tuple(phase for phase in (within, waiting) if phase.steps)
 
@@ -61,9 +61,13 @@ class UntilQuery:
         """Where it holds if its length runs out."""
         return self.goal | self.through if self.survive else self.goal.copy()
 
-    def last_chances(self, P: Matrix) -> Vector:
+    def final_probabilities(self, P: Matrix) -> Vector:
         """The probabilities when the length has run out or, if it is unbounded, the wait has."""
-        return reach(P, *self.zero_and_one(P)) if self.endless else self.at_the_end().astype(float)
+        return (
+            reach(P, *self.zero_and_one(P))
+            if self.is_unbounded
+            else self.at_the_end().astype(float)
+        )
 
 
 def step_back(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kit import arguments
-from kit.bayesnet.sensitivity import Sensitivity
+from kit.bayesnet.sensitivity_functions import Sensitivity
 from kit.errors import ArgumentError
 from kit.plots.charts.chart import Chart, figure
 from kit.plots.charts.scale import Scale

@@ -24,7 +24,7 @@ from kit.plots.svg import (
     text_width,
 )
 from kit.stl import Explanation
-from kit.stl.reasons import parts
+from kit.stl.diagnostics import parts
 
 CHART, ROW, BAR = 130, 42, 14  # heights
 STACKED_CHART = 0.7 * CHART  # the height of each, if there are several

@@ -160,7 +160,7 @@ class BranchAndBound:
                 amounts = np.where(totals >= (own - TIE * abs(own)) * sizes, most, least)
 
         x = np.tile(until.at_the_end().astype(float), (len(low), 1))
-        if until.endless:
+        if until.is_unbounded:
             # Value iteration that starts from the best conceivable values only ever overestimates.
             undecided = until.through & self.undecided[requirement]
             x = np.where(undecided, 1.0 if sign > 0 else 0.0, x)

@@ -92,7 +92,7 @@ def _conserves_flow(data: TraceCounts, effects: NDArray[np.int_]) -> bool:
 def _effects(data: TraceCounts, requirement: Requirement) -> NDArray[np.int_] | None:
     """What taking each transition does to the path formula, if that is the same at every step."""
     until = requirement.until
-    if until.endless:
+    if until.is_unbounded:
         undecided = undecided_states(requirement)
         verdicts = np.where(undecided, UNDECIDED, until.at_the_end())
         effects = np.where(undecided[data.sources], verdicts[data.targets], UNUSED)

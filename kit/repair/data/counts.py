@@ -105,7 +105,7 @@ class TraceCounts:
         self.undecided = np.any([undecided_states(it) for it in self.requirements], axis=0)
         self.check_work = CHECK_WORK
         for it in self.requirements:
-            products = it.steps + (SOLVE_PRODUCTS if it.until.endless else WINDOW_PRODUCTS)
+            products = it.steps + (SOLVE_PRODUCTS if it.until.is_unbounded else WINDOW_PRODUCTS)
             self.check_work += self.uses.nnz + products * (PRODUCT_WORK + space.matrix.nnz)
         self.work = 0.0
 

@@ -98,7 +98,7 @@ def require_short(steps: int, P: Matrix) -> None:
 def until_recursion(query: UntilQuery, P: Matrix, among: States | bool = True) -> Recursion:
     """The probability of an until, from the states `among` some that the chain cannot leave."""
     zeros = np.zeros(P.shape[0])
-    if query.endless:
+    if query.is_unbounded:
         zero, last = query.zero_and_one(P)
         unknown = ~zero & ~last & among
     else:

@@ -17,7 +17,7 @@ def count(
     sweep: Sweep, points: NDArray[np.float64], client: Any, checkpoint: Checkpoint | None
 ) -> NDArray[np.int64]:
     """The successes at each point."""
-    from kit.ctmc._simulator.job import total_runs  # loads numba
+    from kit.ctmc.gillespie_direct_method import total_runs  # loads numba
 
     total = total_runs(len(points), sweep.runs)
     if client is None and checkpoint is None and len(points) <= chunks.MAX_POINTS:

@@ -15,7 +15,8 @@ from kit.errors import LimitError
 from kit.expr import Apply, Kind, Name, Node, names
 from kit.expr.code_generation import Bytecode, OnlineMonitor, Sojourn, compiled_address
 from kit.expr.rounding import Rounding
-from kit.stl import stream
+from kit.stl._monitor import stream
+from kit.stl._monitor.stream import FOREVER, INPUT, POINTWISE, UNTIL
 from kit.stl.formula import (
     Always,
     Delta,
@@ -25,7 +26,6 @@ from kit.stl.formula import (
     time_bounds,
     time_needed,
 )
-from kit.stl.stream import FOREVER, INPUT, POINTWISE, UNTIL
 from kit.stl.time_grid import TimeGrid
 
 MAX_NODES = 1_000

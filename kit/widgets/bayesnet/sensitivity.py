@@ -7,7 +7,7 @@ from typing import Any
 from kit import bayesnet, repair
 from kit.bayesnet import BeliefNetwork
 from kit.bayesnet.network import Evidence
-from kit.bayesnet.sensitivity import Scale
+from kit.bayesnet.sensitivity_functions import Scale
 from kit.bayesnet.variable import State
 from kit.errors import ModelError
 from kit.plots.charts.sensitivity import sensitivity_curve

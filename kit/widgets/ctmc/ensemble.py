@@ -9,7 +9,7 @@ from ipywidgets import Widget
 
 from kit import arguments, plots, statistical, stl
 from kit.ctmc import Distribution, ReactionNetwork, Trajectories
-from kit.ctmc._simulator.event_budget import FIRED, EventBudget
+from kit.ctmc.event_budget import FIRED, EventBudget
 from kit.ctmc.exact import finite_state_projection
 from kit.ctmc.exact.state_space import StateSearch
 from kit.ctmc.network import require_network
@@ -111,7 +111,7 @@ class EnsembleExplorer(Panel):
             length, name = length or guess, name or most_varied
         self.species = self.menu("Show", choices, name)
         lengths = Scale(length / HORIZON_FACTOR, length * HORIZON_FACTOR, logarithmic=True)
-        self.horizon = self.dial("until", lengths, length, HORIZON_STEPS)
+        self.horizon = self.axis_slider("until", lengths, length, HORIZON_STEPS)
         offered = [(self.horizon, horizon), (self.species, species)]
         return [control for control, given in offered if given is None]
 
@@ -169,14 +169,12 @@ class EnsembleExplorer(Panel):
         if drawn.times[-1] < horizon:
             words = (
                 f"The picture stops at time {drawn.times[-1]:.3g}, since a run would soon pass "
-                f"{self._budget.ration:,} reactions. To go further, use the model's simulate."
+                f"{self._budget.limit:,} reactions. To go further, use the model's simulate."
             )
             return drawn, None, words
         if not self.formula:
             return drawn, None, ""
-        affordable = (
-            ESTIMATE_BUDGET * SHOWN * self._budget.ration / (drawn[FIRED][:, -1].mean() + 1)
-        )
+        affordable = ESTIMATE_BUDGET * SHOWN * self._budget.limit / (drawn[FIRED][:, -1].mean() + 1)
         runs = min(self.runs, int(float(f"{affordable:.1g}")))  # a round number
         # The same seed gives the same runs, so the first verdicts are those of the runs drawn.
         held = verdicts(self.model, self.formula, runs=SHOWN, horizon=horizon, **options)

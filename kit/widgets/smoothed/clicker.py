@@ -81,7 +81,9 @@ class SimulationClicker(Panel):
 
         sizes = {f"{n:,}": str(n) for n in sorted({*RUNS, arguments.count(runs, "runs")})}
         count = len(self._places)
-        self.place = self.dial(self.name, self._scale, self._places[count // 2], max(count - 1, 1))
+        self.place = self.axis_slider(
+            self.name, self._scale, self._places[count // 2], max(count - 1, 1)
+        )
         if self._range.whole:
             self.place.readout_format = ",.0f"
         self.runs = self.menu("Runs at each", sizes, str(int(runs)))

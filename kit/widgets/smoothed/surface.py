@@ -65,7 +65,7 @@ class SlicePanel(Panel):
     def _slider(self, data: Dataset, name: str, value: float | None) -> Widget:
         scale, side = scale_of(data, name), data.ranges[name]
         if not side.whole or scale.logarithmic:
-            return self.dial(name, scale, value)
+            return self.axis_slider(name, scale, value)
         value = float(side.snapped(scale.value(0.5) if value is None else value))
         slider = self.slider(name, value, *side.stair(side), whole=True)
         slider.step = side.step

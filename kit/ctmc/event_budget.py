@@ -32,12 +32,12 @@ SLOW_SPECIES, LATE_RUN = 0.75, 0.8  # quantiles, so that one straggler does not 
 
 
 class EventBudget:
-    """The `model` with a count of its firings. Once that reaches the `ration`, every rate is 0."""
+    """The `model` with a count of its firings. Once that reaches the `limit`, every rate is 0."""
 
     def __init__(self, model: ReactionNetwork) -> None:
         self.model = model
-        self.ration = WORK // (WORK_A_FIRING + len(model.reactions))
-        allowed = Apply("<", (Name(FIRED), Number(float(self.ration))))
+        self.limit = WORK // (WORK_A_FIRING + len(model.reactions))
+        allowed = Apply("<", (Name(FIRED), Number(float(self.limit))))
         reactions = [
             replace(
                 r, change={**r.change, FIRED: 1}, rate=Apply("?", (allowed, r.rate, Number(0.0)))
@@ -105,7 +105,7 @@ class EventBudget:
 
     def _times_within_budget(self, runs: Trajectories) -> int:
         """How many of the times came before any run had spent its budget."""
-        return int(np.count_nonzero(runs[FIRED].max(axis=0) < self.ration))
+        return int(np.count_nonzero(runs[FIRED].max(axis=0) < self.limit))
 
 
 def _time_to_start(times: NDArray[np.float64], counts: NDArray[np.int64]) -> float:
