@@ -15,7 +15,7 @@ from closed_forms import CASES, Case
 from timing import machine
 
 from kit import progress, smoothed
-from kit.smoothed.surface import METHODS
+from kit.smoothed.fitting import METHODS
 from kit.smoothed.synthesis.requirement import ProbabilityBound
 from kit.smoothed.synthesis.safe_region import VERDICTS, verdict_codes
 

@@ -16,7 +16,7 @@ from timing import machine
 from kit import catalog, smoothed
 from kit.catalog.configurations import CONFIGURATIONS
 from kit.errors import LimitError
-from kit.smoothed.surface import METHODS
+from kit.smoothed.fitting import METHODS
 
 
 def reproduce(letter: str, methods: list[str], sets: int) -> None:

@@ -310,8 +310,8 @@ def _results(
         from kit.formats.tables import counts
 
         return counts.read(path, parameters, decimal)
-    from kit.smoothed import archive
+    from kit.smoothed import loading, saving
 
-    content = read_bytes(path, archive.MAX_BYTES)
+    content = read_bytes(path, saving.MAX_BYTES)
     with naming(path):
-        return archive.read(content)
+        return loading.read(content)

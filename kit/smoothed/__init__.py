@@ -6,8 +6,9 @@ Smoothed Model Checking.
 """
 
 from kit.smoothed.dataset import Dataset
+from kit.smoothed.fitting import fit, plain_recipe
 from kit.smoothed.scoring import Reference, Score, score
-from kit.smoothed.surface import Prediction, Surface, fit, plain_recipe
+from kit.smoothed.surface import Prediction, Surface
 from kit.smoothed.sweeps.sampling import sample, sample_at
 from kit.smoothed.synthesis.active_sampling import sample_actively
 from kit.smoothed.synthesis.conformal_certificate import Certificate, certify

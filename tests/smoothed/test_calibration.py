@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm, poisson
 
 from kit import ctmc, smoothed
-from kit.smoothed.surface import METHODS
+from kit.smoothed.fitting import METHODS
 from kit.statistical import Estimate
 
 TEN, ONE = (ctmc.parse(f"X -> ; k * X; X = {n}; k = 1; c = 0") for n in (10, 1))

@@ -12,7 +12,7 @@ from scipy.special import expit
 import kit
 from kit import catalog
 from kit.smoothed import Dataset, Reference, fit, score
-from kit.smoothed.surface import learner
+from kit.smoothed.fitting import learner
 
 UNIT = np.linspace(0, 1, 100)
 

@@ -15,7 +15,7 @@ from scipy.stats import norm
 import kit
 from kit import ctmc, smoothed, statistical
 from kit.smoothed import saving
-from kit.smoothed.surface import ALL_METHODS
+from kit.smoothed.fitting import ALL_METHODS
 
 SAVED = Path(__file__).parent / "saved"
 EXPECTED = {p.parent.name: json.loads(p.read_text()) for p in SAVED.glob("*/expected.json")}

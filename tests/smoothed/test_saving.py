@@ -16,8 +16,8 @@ from scipy.special import ndtr
 
 import kit
 from kit.errors import ArgumentError, DataError, LimitError
-from kit.smoothed import Dataset, archive, fit, plain_recipe, saving
-from kit.smoothed.surface import ALL_METHODS, STOCHASTIC
+from kit.smoothed import Dataset, fit, loading, plain_recipe, saving
+from kit.smoothed.fitting import ALL_METHODS, STOCHASTIC
 
 DATA = Dataset(
     ["β", "=k"], [[0.1, 1e-300], [1 / 3, 7]], [0, 10**15], [3, 10**15], ranges={"β": (0, 1)}
@@ -77,7 +77,7 @@ def test_any_names_and_numbers_come_back(names, draws):
     data = Dataset(
         names, draws.draw(array_of(float, (3, len(names)), elements=finite)), [0, 1, 2], 2
     )
-    assert contents(archive.read(as_bytes(data))) == contents(data)
+    assert contents(loading.read(as_bytes(data))) == contents(data)
 
 
 def test_numpy_alone_can_open_it(saved):
@@ -151,7 +151,7 @@ def test_a_file_cut_short_anywhere_is_refused():
     content = as_bytes(DATA)
     for size in range(len(content)):
         with pytest.raises(DataError, match="cut short"):
-            archive.read(content[:size])
+            loading.read(content[:size])
 
 
 def test_no_changed_byte_changes_the_data_unnoticed():
@@ -160,7 +160,7 @@ def test_no_changed_byte_changes_the_data_unnoticed():
         damaged = bytearray(content)
         damaged[place] ^= 1 << rng.integers(8)
         try:
-            back = archive.read(bytes(damaged))
+            back = loading.read(bytes(damaged))
         except kit.KitError:
             continue
         assert contents(back) == contents(DATA)  # the byte was a date or the like
@@ -197,7 +197,7 @@ def test_a_mutated_member_with_a_right_checksum_gives_a_result_or_a_kit_error():
             for member, held in (members | {name: mutant}).items():
                 file.writestr(member, held)
         with suppress(kit.KitError):
-            loaded += len(archive.read(content.getvalue())) == 2
+            loaded += len(loading.read(content.getvalue())) == 2
     assert 0 < loaded < 400
 
 
@@ -208,16 +208,12 @@ def test_numpys_own_files_are_told_apart(tmp_path):
 
 
 def test_the_limit_holds_for_saving_loading_and_unpacking(saved, monkeypatch):
-    def limit_to(size):
-        for module in saving, archive:
-            monkeypatch.setattr(module, "MAX_BYTES", size)
-
-    limit_to(1000)
+    monkeypatch.setattr(saving, "MAX_BYTES", 1000)
     with pytest.raises(LimitError, match="1,000 bytes"):
         kit.load(saved)
     with pytest.raises(LimitError, match="1,000 bytes"):
         DATA.save(saved.with_name("more.npz"))
-    limit_to(10_000)
+    monkeypatch.setattr(saving, "MAX_BYTES", 10_000)
     assert rewritten(saved, points=np.zeros((10_000, 2))).stat().st_size < 10_000
     with pytest.raises(LimitError, match="10,000 bytes"):
         kit.load(saved)

@@ -20,8 +20,9 @@ from kit.errors import ArgumentError, LimitError
 from kit.expr import Node
 from kit.smoothed.box import Box
 from kit.smoothed.dataset import Dataset
+from kit.smoothed.fitting import METHODS, fit
 from kit.smoothed.ranges import Array
-from kit.smoothed.surface import METHODS, Surface, fit
+from kit.smoothed.surface import Surface
 from kit.smoothed.sweeps.sampling import ranges_for, sample_at
 
 CANDIDATES = 32  # for each point that is chosen

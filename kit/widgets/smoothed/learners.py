@@ -15,7 +15,7 @@ from kit.plots.charts.smoothed.learners import TITLES
 from kit.plots.charts.smoothed.slices import Slice, require_dataset
 from kit.plots.svg import Picture, tag
 from kit.smoothed import Dataset, Prediction, Reference, Surface
-from kit.smoothed.surface import METHODS, learner
+from kit.smoothed.fitting import METHODS, learner
 from kit.widgets.panel import Panel
 from kit.widgets.smoothed.surface import SlicePanel
 

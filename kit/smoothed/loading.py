@@ -16,10 +16,10 @@ import numpy as np
 
 from kit.errors import DataError
 from kit.smoothed.dataset import Dataset
+from kit.smoothed.fitting import ALL_METHODS, learner
 from kit.smoothed.ranges import JUMPS, Range
 from kit.smoothed.saving import FORMAT, HEADER, POSTERIOR, VERSION, require_small
-from kit.smoothed.saving import MAX_BYTES as MAX_BYTES
-from kit.smoothed.surface import ALL_METHODS, Surface, as_learned, learner
+from kit.smoothed.surface import Surface, as_learned
 
 MAX_HEADER = 5_000_000  # bytes: parsed JSON takes many times the memory of its text
 
