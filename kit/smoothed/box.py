@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from kit.smoothed.ranges import Array, Range
-from kit.smoothed.sweeps.designs import unit_design
+from kit.smoothed.sweeps.latin_and_sobol_designs import unit_design
 
 POINTS_PER_END = 100  # with several parameters, one point in so many is moved onto each face
 

@@ -108,17 +108,17 @@ def learner(method: str) -> Learner:
     """The two functions of a method. Its libraries take seconds to load, and are loaded here."""
     match arguments.choice(method, "method", ALL_METHODS):
         case "svgp":
-            from kit.smoothed.learners import svgp
+            from kit.smoothed.learners import sparse_variational_gp
 
-            return Learner(svgp.train, svgp.restore)
+            return Learner(sparse_variational_gp.train, sparse_variational_gp.restore)
         case "ep":
-            from kit.smoothed.learners import ep
+            from kit.smoothed.learners import expectation_propagation
 
-            return Learner(ep.train, ep.restore)
+            return Learner(expectation_propagation.train, expectation_propagation.restore)
         case "bnn":
-            from kit.smoothed.learners import bnn
+            from kit.smoothed.learners import linearised_bnn
 
-            return Learner(bnn.train, bnn.restore)
+            return Learner(linearised_bnn.train, linearised_bnn.restore)
         case "svi-bnn":
             from kit.smoothed.learners import svi_bnn
 

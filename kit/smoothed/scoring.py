@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kit import arguments
 from kit.errors import ArgumentError
 from kit.smoothed.surface import Surface
-from kit.statistical.intervals import clopper_pearson
+from kit.statistical.clopper_pearson import clopper_pearson
 
 TEST_RUNS = 1_000  # at each point, as in the paper
 STANDARD_ERRORS = 2  # how far a simulated truth may lie outside an interval that covers it

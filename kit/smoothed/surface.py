@@ -19,7 +19,7 @@ from scipy.special import ndtr, ndtri
 from kit import arguments
 from kit.arguments import read_only
 from kit.errors import ArgumentError
-from kit.smoothed.calibration.resolution import Resolution
+from kit.smoothed.calibration.interval_widening import IntervalWidening
 from kit.smoothed.calibration.tails import Band
 from kit.smoothed.dataset import Dataset, as_points, describe
 from kit.smoothed.ranges import Array
@@ -134,7 +134,7 @@ class Surface:
         level = arguments.level(level, "level")
         if not extrapolate:
             self._require_sampled(x)
-        mean, lower, upper = map(read_only, self._resolution.band(self.data.equivalent(x), level))
+        mean, lower, upper = map(read_only, self._widening.band(self.data.equivalent(x), level))
         return Prediction(mean, lower, upper, level)
 
     def _require_sampled(self, x: Array) -> None:
@@ -157,8 +157,8 @@ class Surface:
                 )
 
     @cached_property
-    def _resolution(self) -> Resolution:
-        return Resolution(as_learned(self.data), self._credible)
+    def _widening(self) -> IntervalWidening:
+        return IntervalWidening(as_learned(self.data), self._credible)
 
     def _credible(self, x: Array, level: float) -> Band:
         m, v = self.posterior.latent(x)

@@ -11,7 +11,7 @@ from bisect import bisect_left
 
 from kit import arguments
 from kit.errors import ArgumentError
-from kit.statistical.intervals import clopper_pearson
+from kit.statistical.clopper_pearson import clopper_pearson
 
 BOUNDS = "hoeffding", "clopper-pearson"
 FINEST = 1e-6  # already a million million runs

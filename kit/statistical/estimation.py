@@ -9,9 +9,9 @@ from kit import arguments
 from kit.ctmc import ReactionNetwork
 from kit.errors import ArgumentError
 from kit.expr import Node
+from kit.statistical.clopper_pearson import clopper_pearson
 from kit.statistical.counting import count_successes
 from kit.statistical.credible_interval import beta_prior, credible
-from kit.statistical.intervals import clopper_pearson
 
 METHODS = "clopper-pearson", "bayesian"
 

@@ -103,7 +103,7 @@ def test_a_listing_is_the_real_source():
         (lambda: plots.curves([0, 1], {"a": [1, np.nan]}), r"heights\['a'\]\[1\]"),
         (lambda: plots.curves([0, 1], {}, band={"a": [1, 2]}), "pair of lists"),
         (lambda: plots.designs({"a": [1, 2]}), "Give a Dataset"),
-        (lambda: plots.graph_diagram(catalog.sir()), "not a ReactionNetwork"),
+        (lambda: plots.graph_diagram(catalog.sir()), "not the ReactionNetwork"),
         (lambda: plots.chain_diagram(catalog.car_controller(), marked=["s4"]), "'S4'"),
         (lambda: plots.listing(len), "no Python source"),
     ],

@@ -7,7 +7,7 @@ from scipy.special import expit
 from torch.overrides import TorchFunctionMode
 
 from kit.smoothed import Dataset, fit
-from kit.smoothed.learners import likelihood, svgp
+from kit.smoothed.learners import likelihood, sparse_variational_gp
 from kit.smoothed.learners.gp import _minibatch, sparse_posterior
 
 CPU = torch.device("cpu")
@@ -18,14 +18,16 @@ DATA = Dataset(["a", "b"], X, np.random.default_rng(1).binomial(10, TRUTH), 10)
 
 @pytest.fixture
 def shortcuts(monkeypatch):
-    monkeypatch.setattr(svgp, "FEW_INDUCING", 0)
-    monkeypatch.setattr(svgp, "MAX_KEPT_FEATURES", 0)
+    monkeypatch.setattr(sparse_variational_gp, "FEW_INDUCING", 0)
+    monkeypatch.setattr(sparse_variational_gp, "MAX_KEPT_FEATURES", 0)
 
 
 def start(data):
     """The counts, and a model fitted to only the first 300 of them."""
     few = Dataset(data.names, data.points[:300], data.successes[:300], 10, data.ranges)
-    return svgp.shuffled(data, CPU, np.random.default_rng(0)), fit(few, rng=0).posterior
+    return sparse_variational_gp.shuffled(data, CPU, np.random.default_rng(0)), fit(
+        few, rng=0
+    ).posterior
 
 
 @pytest.mark.parametrize(
@@ -34,10 +36,12 @@ def start(data):
 def test_minibatch_passes_end_where_exact_steps_do(truth):
     rng = np.random.default_rng(1)
     counts, last = start(Dataset(DATA.names, X, rng.binomial(10, truth), 10))
-    quick, exact = (svgp.untrained(last.kernel, last, counts, 60) for _ in range(2))
+    quick, exact = (
+        sparse_variational_gp.untrained(last.kernel, last, counts, 60) for _ in range(2)
+    )
     passes = len(list(_minibatch.passes(quick, last, counts, rng, tolerance=0.1)))
     sparse_posterior.natural_gradient_ascent(
-        exact, counts, svgp.sites_from(last, counts), tolerance=0.05
+        exact, counts, sparse_variational_gp.sites_from(last, counts), tolerance=0.05
     )
     assert passes < _minibatch.MAX_PASSES
     where = X[abs(truth - 0.5) < 0.49]
@@ -48,7 +52,7 @@ def test_minibatch_passes_end_where_exact_steps_do(truth):
 
 def test_features_worked_out_afresh_give_the_same_fit(monkeypatch):
     counts, model = start(DATA)
-    sites = svgp.sites_from(model, counts)
+    sites = sparse_variational_gp.sites_from(model, counts)
     sparse_posterior.natural_gradient_ascent(model, counts, sites, tolerance=1)
     kept = model.u
     monkeypatch.setattr(sparse_posterior, "MAX_KEPT_FEATURES", 0)
@@ -79,8 +83,8 @@ class AsOnACard(TorchFunctionMode):
 def test_a_minibatch_fit_is_accurate_and_keeps_to_its_device(shortcuts):
     """With "meta" as the default, a tensor made without a device would break the fit."""
     with torch.device("meta"), AsOnACard():
-        model = svgp.train(DATA, CPU, np.random.default_rng(1), lambda *_: None)
-        m, v = svgp.restore(DATA, model.arrays(), CPU).latent(X)
+        model = sparse_variational_gp.train(DATA, CPU, np.random.default_rng(1), lambda *_: None)
+        m, v = sparse_variational_gp.restore(DATA, model.arrays(), CPU).latent(X)
     error = m - torch.special.ndtri(torch.tensor(TRUTH)).numpy()
     assert np.sqrt(np.mean(error**2)) < 0.03
     assert 0.5 < np.sqrt(np.mean(error**2 / v)) < 2  # one data set's errors move together
@@ -88,7 +92,10 @@ def test_a_minibatch_fit_is_accurate_and_keeps_to_its_device(shortcuts):
 
 def test_a_pass_never_waits_for_the_card_and_holds_one_minibatch_at_a_time():
     counts, last = start(DATA)
-    model, rng = svgp.untrained(last.kernel, last, counts, 60), np.random.default_rng(0)
+    model, rng = (
+        sparse_variational_gp.untrained(last.kernel, last, counts, 60),
+        np.random.default_rng(0),
+    )
     model.batch = 100
     u, inducing_variances = 0 * model.L[0], 0.01 + 0 * model.L[0]
     with AsOnACard() as card:

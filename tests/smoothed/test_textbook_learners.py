@@ -9,7 +9,7 @@ from scipy.stats import binom, norm
 from kit import ctmc, smoothed
 from kit.smoothed import textbook
 from kit.smoothed import textbook_synthesis as synthesis
-from kit.smoothed.learners import ep, likelihood
+from kit.smoothed.learners import expectation_propagation, likelihood
 
 X, AT = np.linspace(0, 1, 8), np.linspace(0, 1, 5)
 COUNTS = [(1, 5), (0, 20), (200, 1000), (50, 50)]
@@ -40,7 +40,9 @@ def rbf(length):
 
 def test_conditioning_is_the_full_process():
     y, s = np.random.default_rng(0).random((2, 8))
-    process = ep.FullGP(rbf(0.2), *tensors(X[:, None]), likelihood.Sites(*tensors(1 / s, y / s)))
+    process = expectation_propagation.FullGP(
+        rbf(0.2), *tensors(X[:, None]), likelihood.Sites(*tensors(1 / s, y / s))
+    )
     found = textbook.condition(X, y, s, AT, 0.2)
     assert np.array(found) == pytest.approx(np.array(process.latent(AT[:, None])), abs=1e-6)
 
@@ -48,11 +50,13 @@ def test_conditioning_is_the_full_process():
 def test_sweeps_in_turn_settle_where_parallel_ones_do():
     k = np.array([0, 0, 3, 9, 20, 17, 8, 1])
     counts = likelihood.Counts(*tensors(X[:, None], k, 20 - k))
-    process = ep.propagate(rbf(0.2), counts, likelihood.initial_sites(counts), lambda *_: None)
+    process = expectation_propagation.propagate(
+        rbf(0.2), counts, likelihood.initial_sites(counts), lambda *_: None
+    )
     m, v = textbook.condition(X, *textbook.expectation_propagation(X, k, 20, 0.2), AT, 0.2)
     tuned_m, tuned_v = process.latent(AT[:, None])
-    assert (abs(m - tuned_m) < ep.TOLERANCE * np.sqrt(v)).all()
-    assert np.sqrt(v) == pytest.approx(np.sqrt(tuned_v), rel=ep.TOLERANCE)
+    assert (abs(m - tuned_m) < expectation_propagation.TOLERANCE * np.sqrt(v)).all()
+    assert np.sqrt(v) == pytest.approx(np.sqrt(tuned_v), rel=expectation_propagation.TOLERANCE)
 
 
 @pytest.mark.parametrize(("k", "n"), COUNTS)

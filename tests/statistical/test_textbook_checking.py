@@ -3,8 +3,8 @@ from helpers.examples import ENDS_ON_TIME
 
 from kit import statistical
 from kit.statistical import textbook
+from kit.statistical.clopper_pearson import clopper_pearson
 from kit.statistical.credible_interval import credible
-from kit.statistical.intervals import clopper_pearson
 
 
 def test_the_loop_counts_the_runs_of_estimate(sir):

@@ -21,7 +21,7 @@ from kit.plots.charts.smoothed.heat_maps import SIDE
 from kit.plots.charts.smoothed.slices import scale_of
 from kit.plots.svg import BLUE, INK, ORANGE, RED
 from kit.smoothed import Dataset, Surface
-from kit.smoothed.learners import ep
+from kit.smoothed.learners import expectation_propagation
 from kit.statistical import Estimate
 
 ARRIVALS, SOON, RATES = ctmc.parse("-> N; k; k = 1"), "F[0,1] N > 0", {"k": (0.1, 3)}
@@ -166,7 +166,7 @@ def test_clicks_add_runs_and_narrow_the_band_round_the_truth():
 
 
 def test_the_comparison_marks_misses_and_outlives_a_refusal(data, monkeypatch):
-    monkeypatch.setattr(ep, "MAX_POINTS", 10)
+    monkeypatch.setattr(expectation_propagation, "MAX_POINTS", 10)
     wrong = K, np.where(K > 2.95, 0.5, EXACT[1])
     comparison = widgets.LearnerComparison(data, exact=wrong, methods=["ep", "svgp"], rng=1)
     assert list(comparison.surfaces) == ["svgp"]

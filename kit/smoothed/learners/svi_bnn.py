@@ -32,8 +32,8 @@ from torch.nn.functional import leaky_relu, logsigmoid
 
 from kit import interrupts
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.learners.bnn import _pyro_in_use
 from kit.smoothed.learners.likelihood import Counts
+from kit.smoothed.learners.linearised_bnn import PYRO_IN_USE
 from kit.smoothed.learners.overdispersion import estimate_overdispersion, overdispersed
 from kit.smoothed.learners.svi_inputs import Scaling, Schedule, shuffled_counts
 from kit.smoothed.learners.tensors import to_arrays, to_tensor
@@ -177,7 +177,7 @@ def variational_fit(
         for rows in schedule.minibatches(network.rng, network.prefit.device):
             with (
                 interrupts.deferred(),
-                _pyro_in_use,
+                PYRO_IN_USE,
                 pyro.get_param_store().scope(store),
                 pyro.poutine.block(),
             ):

@@ -18,7 +18,7 @@ from kit.smoothed.ranges import Array, Range, read_ranges
 from kit.smoothed.sweeps import cluster, execution
 from kit.smoothed.sweeps.checkpoint import Checkpoint
 from kit.smoothed.sweeps.chunks import Sweep
-from kit.smoothed.sweeps.designs import unit_design
+from kit.smoothed.sweeps.latin_and_sobol_designs import unit_design
 from kit.smoothed.sweeps.thresholds import classify
 from kit.writing import FileName
 

@@ -32,7 +32,7 @@ from kit.smoothed.box import Box
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.ranges import Array
 from kit.smoothed.surface import Surface
-from kit.smoothed.sweeps.designs import unit_design
+from kit.smoothed.sweeps.latin_and_sobol_designs import unit_design
 from kit.smoothed.sweeps.sampling import MAX_POINTS, ranges_for, sample_at
 from kit.smoothed.synthesis.requirement import independent_generator, require_surface
 

@@ -19,7 +19,7 @@ from kit.smoothed.box import Box
 from kit.smoothed.dataset import describe
 from kit.smoothed.ranges import Array
 from kit.smoothed.surface import Prediction, Surface
-from kit.smoothed.sweeps.designs import unit_design
+from kit.smoothed.sweeps.latin_and_sobol_designs import unit_design
 from kit.smoothed.synthesis.conformal_certificate import Certificate
 from kit.smoothed.synthesis.requirement import ProbabilityBound, require_surface
 

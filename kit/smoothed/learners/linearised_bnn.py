@@ -47,7 +47,7 @@ MIN_GAIN, MIN_GAIN_PER_POINT = 0.05, 1e-5  # nats: a step must promise both to b
 MIN_VARIANCE = 1e-14  # of g, whose square root must have a slope
 MAX_RUNS = 1e9  # in all: past this, rounding errors would outgrow the posterior's variance
 
-_pyro_in_use = threading.Lock()  # Pyro has one stack of handlers for all threads
+PYRO_IN_USE = threading.Lock()  # Pyro has one stack of handlers for all threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +94,7 @@ def guide(q: WeightPosterior, counts: Counts, batch: Tensor) -> None:
 def elbo(q: WeightPosterior, counts: Counts, batch: Tensor) -> Tensor:
     """Pyro's estimate of the ELBO from one minibatch. It leaves torch's and Pyro's state alone."""
     cards = [batch.device] if batch.is_cuda else []
-    with interrupts.deferred(), _pyro_in_use, torch.random.fork_rng(cards), pyro.poutine.block():
+    with interrupts.deferred(), PYRO_IN_USE, torch.random.fork_rng(cards), pyro.poutine.block():
         return -TraceMeanField_ELBO().differentiable_loss(model, guide, q, counts, batch)
 
 

@@ -9,7 +9,7 @@ from pyro.distributions import Binomial, MultivariateNormal, Normal
 from scipy.special import ndtr
 
 from kit.smoothed import Dataset, fit
-from kit.smoothed.learners import bnn, map_prefit, neural_network
+from kit.smoothed.learners import linearised_bnn, map_prefit, neural_network
 from kit.smoothed.learners.likelihood import Counts
 
 
@@ -23,7 +23,7 @@ def small_problem(parameters=2, points=40):
         counts.x.new_tensor([[0.1, 1.9, 19]] * parameters), counts.x, 3, 1.0, rng
     )
     *_, (fitted, covariance) = map_prefit.prefit(start, counts, rng)
-    return counts, bnn.WeightPosterior(fitted, fitted.weights, covariance)
+    return counts, linearised_bnn.WeightPosterior(fitted, fitted.weights, covariance)
 
 
 @pytest.mark.parametrize("parameters", [1, 4])
@@ -37,7 +37,7 @@ def test_the_jacobian_is_the_one_that_autograd_finds(parameters):
 
 def test_the_elbo_is_what_pyro_gets_by_sampling_the_weights():
     counts, q = small_problem()
-    *_, (value, q) = bnn.maximise_elbo(q, counts)
+    *_, (value, q) = linearised_bnn.maximise_elbo(q, counts)
     g, J = q.network.linearise(counts.x)
 
     def model():
@@ -56,14 +56,18 @@ def test_the_elbo_is_what_pyro_gets_by_sampling_the_weights():
 
 def test_natural_gradients_reach_the_top_that_a_general_optimiser_finds():
     counts, q = small_problem()
-    values = [value for value, _ in bnn.maximise_elbo(replace(q, mean=q.mean + 0.3), counts)]
+    values = [
+        value for value, _ in linearised_bnn.maximise_elbo(replace(q, mean=q.mean + 0.3), counts)
+    ]
     mean = q.mean.clone().requires_grad_()
     L = torch.linalg.cholesky(q.covariance).contiguous().requires_grad_()
     optimiser = torch.optim.LBFGS([mean, L], max_iter=150, line_search_fn="strong_wolfe")
 
     def loss():
         optimiser.zero_grad()
-        value = -bnn.elbo(bnn.WeightPosterior(q.network, mean, L @ L.T), counts, torch.arange(40))
+        value = -linearised_bnn.elbo(
+            linearised_bnn.WeightPosterior(q.network, mean, L @ L.T), counts, torch.arange(40)
+        )
         value.backward()
         return value
 
@@ -74,9 +78,9 @@ def test_natural_gradients_reach_the_top_that_a_general_optimiser_finds():
 
 def test_minibatches_add_up_to_the_whole(monkeypatch):
     counts, q = small_problem()
-    whole = bnn.elbo_gradient(q, counts)[1:]
-    monkeypatch.setattr(bnn, "BATCH", 7)
-    torch.testing.assert_close(bnn.elbo_gradient(q, counts)[1:], whole)
+    whole = linearised_bnn.elbo_gradient(q, counts)[1:]
+    monkeypatch.setattr(linearised_bnn, "BATCH", 7)
+    torch.testing.assert_close(linearised_bnn.elbo_gradient(q, counts)[1:], whole)
 
 
 def test_data_taken_in_stages_and_minibatches_all_count(monkeypatch):

@@ -36,7 +36,7 @@ ZERO_DISTANCE, MAX_ZERO_DISTANCE = 1.5, 0.04  # in bandwidths, and as a share of
 STEEPER = 8  # the truth may fall this much nearer to a boundary than the fit does
 
 
-class Resolution:
+class IntervalWidening:
     """The widening for one fit. `credible(x, level)` is the learner's own band at the points x."""
 
     def __init__(self, data: Dataset, credible: Callable[[Array, float], Band]) -> None:

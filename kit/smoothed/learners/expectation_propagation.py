@@ -22,7 +22,7 @@ from torch.special import log_ndtr
 
 from kit.errors import LimitError
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.learners import svgp
+from kit.smoothed.learners import sparse_variational_gp
 from kit.smoothed.learners.gp.kernel import JITTER, Kernel
 from kit.smoothed.learners.likelihood import Counts, Sites
 from kit.smoothed.learners.optimisation import Damping
@@ -131,10 +131,10 @@ def train(
             'Use method="svgp", which fits the same model to any number of points.'
         )
     # Learning the hyperparameters on the full process would cost hundreds of inversions.
-    sparse = svgp.train(data, device, rng, lambda *_: None)
+    sparse = sparse_variational_gp.train(data, device, rng, lambda *_: None)
     columns = data.points, data.successes, data.runs - data.successes
     counts = Counts(*(to_tensor(column, device) for column in columns))
-    precision, shift = svgp.sites_from(sparse, counts)
+    precision, shift = sparse_variational_gp.sites_from(sparse, counts)
     start = Sites(precision.clamp(min=MIN_PRECISION), shift)
     process = propagate(sparse.kernel, counts, start, watch, sparse.overdispersion)
     return process.with_hyperparameter_uncertainty()

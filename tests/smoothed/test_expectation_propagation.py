@@ -8,14 +8,16 @@ from scipy.special import log_ndtr, ndtr, ndtri
 
 from kit import KitError
 from kit.smoothed import Dataset, fit
-from kit.smoothed.learners import ep
+from kit.smoothed.learners import expectation_propagation
 from kit.smoothed.learners.likelihood import Counts
 
 
 def tilted(k, n, m, v):
     """The log mass, mean and variance by the kit's zooming grid."""
     k, n, m, v = torch.tensor([[k], [n], [m], [v]], dtype=torch.float64)
-    return [float(t) for t in ep.tilted_moments(Counts(m[:, None], k, n - k), m, v)]
+    return [
+        float(t) for t in expectation_propagation.tilted_moments(Counts(m[:, None], k, n - k), m, v)
+    ]
 
 
 def kernel(surface):
