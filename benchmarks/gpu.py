@@ -2,7 +2,7 @@
 
     python benchmarks/gpu.py [simulation] [fits] [largest]
 
-Each time is the better of two, once warm. It needs the extra `cuda`, and no notebook packages.
+Times are taken once warm, and for simulation are the better of two. It needs the extra `cuda`, and no notebook packages.
 """
 
 import sys
@@ -12,7 +12,7 @@ from functools import partial
 import torch
 from timing import machine, race
 
-from kit import catalog, smoothed, statistical
+from kit import catalog, progress, smoothed, statistical
 
 DEVICES = "cpu", "cuda"
 # The configuration that each learner is timed on, and the numbers of points.
@@ -20,8 +20,8 @@ FITS = {
     "svgp": ("h", (500, 2_000, 8_000, 50_000)),
     "ep": ("h", (500, 2_000)),
     "bnn": ("h", (500, 8_000)),
-    "svi-gp": ("h", (500, 8_000)),
-    "svi-bnn": ("h", (500, 8_000)),
+    "svi-gp": ("h", (8_000,)),
+    "svi-bnn": ("h", (8_000,)),
 }
 
 
@@ -82,6 +82,7 @@ def largest() -> None:
 
 
 if __name__ == "__main__":
+    progress.QUIET.set(True)
     parts = {part.__name__: part for part in (simulation, fits, largest)}
     print(torch.cuda.get_device_name(), machine("torch", "numba", "numba-cuda"), sep="; ")
     for name in sys.argv[1:] or parts:

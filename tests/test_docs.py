@@ -69,3 +69,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_leads_to_every_page():
     assert {page for page in PAGES[1:] if f"({page})" not in text("README.md")} == set()
+
+
+def test_the_guide_to_the_source_names_files_that_exist():
+    paths = re.findall(r"`(\w+/[\w/.]*)`", text("docs/architecture.md"))
+    assert len(paths) > 50
+    assert [p for p in paths if not ((ROOT / "kit" / p).exists() or (ROOT / p).exists())] == []

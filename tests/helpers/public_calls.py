@@ -227,6 +227,7 @@ def surfaces():
     promise, wanted = {"level": 0.5, "confidence": 0.5}, {"requirement": "P>=0.8"}
     fresh = smoothed.sample(DECAY, GONE, **RANGES, points=20, rng=1)
     yield smoothed.fit, {"data": DATA, "method": "svgp", "device": "cpu", "rng": 1, "watch": None}
+    yield smoothed.fit, {"data": DATA, "method": "svi-gp", "epochs": 1, "batch_size": 10}
     yield smoothed.plain_recipe, {"data": DATA, "epochs": 1, "rng": 1}
     yield surface.predict, {**points, "level": 0.9, "extrapolate": False}
     yield surface.latent, points

@@ -57,7 +57,7 @@ def test_a_card_gives_the_processors_numbers(case, monkeypatch):
 
 
 @needs_a_card
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "error:.*Grid size")
 @pytest.mark.parametrize(
     ("text", "message"),
     [("grow: -> X; min(2.5 - X, 9)", "'grow'.* is -0.5"), ("-> X; 99", "50 events")],

@@ -2,6 +2,7 @@
 
 import math
 import time
+import warnings
 from collections import defaultdict
 from contextlib import suppress
 from importlib.util import find_spec
@@ -25,9 +26,9 @@ BLOCK = 128  # threads
 FIRST_STEPS = 64  # in a launch. They are doubled until a launch takes this long,
 SECONDS_A_LAUNCH = 0.05  # and no further, since Python sees an interrupt only between launches
 
-# Neither has been measured on a card.
+# docs/benchmarks.md has the measurements behind these two.
 SECONDS_TO_COMPILE = 3.0
-FEWEST_RUNS = 10_000  # fewer would leave most of a card idle
+FEWEST_RUNS = 10_000  # with so many, a card is about level with the processor
 
 # Both go by the address of a compiled step.
 _spent: dict[int, float] = defaultdict(float)  # seconds on the processor
@@ -115,7 +116,9 @@ def _count_on_gpu(job: Job, runs: int, first: int) -> NDArray[np.int64]:
             began = time.perf_counter()
             settings = np.array([job.seed(first).view(np.int64), runs, steps, jobs.MAX_EVENTS])
             report = cuda.to_device(np.array([0, threads, 0]))  # no thread's number is `threads`
-            with interrupts.deferred():  # numba compiles at the first launch
+            # numba compiles at the first launch, and warns if a job is too small to fill the card.
+            with interrupts.deferred(), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", ".*Grid size")
                 advance[math.ceil(threads / BLOCK), BLOCK](
                     cuda.to_device(settings), *on_gpu, table, run, memory, counted, report
                 )

@@ -7,6 +7,7 @@ import torch
 from kit.errors import ArgumentError
 
 # A smaller fit is a long series of tiny operations, each of which would wait for the card.
+# The card draws level at about 2,000 points: see docs/benchmarks.md.
 POINTS_FOR_A_GPU = 5_000
 
 
