@@ -2,7 +2,8 @@
 
     python benchmarks/gpu.py [simulation] [fits] [largest]
 
-Times are taken once warm, and for simulation are the better of two. It needs the extra `cuda`, and no notebook packages.
+Times are taken once warm, and for simulation are the better of two.
+It needs the extra `cuda`, and no notebook packages.
 """
 
 import sys
