@@ -47,30 +47,37 @@ class LinearSystem:
         self.copies = copies
         self.transitions = P.nnz
         origins = sources(P)
-        # The transitions that count: where they are in P.data, and the states that they join.
-        self.entries = np.flatnonzero(unknown[origins] & (origins != P.indices))
-        self.sources = origins[self.entries]
+        # The transitions that count: where they are in P.data, and the states that they enter.
+        # Indices that are seldom used have 32 bits, which saves a tenth of a large check's memory.
+        self.entries = np.flatnonzero(unknown[origins] & (origins != P.indices)).astype(np.int32)
         self.targets = P.indices[self.entries].astype(np.intp)
 
         # The unknown states, in the order of the equations, and the place of each in that order.
         # All the known states share place n.
         self.states = np.flatnonzero(unknown)
         n = len(self.states)
-        self.place = np.full(len(unknown), n)
+        self.place = np.full(len(unknown), n, np.int32)
         self.place[self.states] = np.arange(n)
-        self.rows = self.place[self.sources]
-        layout = _layout(self.rows, self.place[self.targets], n)
+        rows = self.place[origins[self.entries]]  # the equation that each transition is in
+        layout = _layout(rows, self.place[self.targets], n)
         self.methods, order, self.largest_component = sparse_methods.choose(layout)
         if order is not None:
             layout, before = layout[order], self.states
             self.states = self.states[order]
             self.place[self.states] = np.arange(n)
-            self.rows = self.place[self.sources]
-            layout.indices[:] = self.place[before][layout.indices]
+            new_place = self.place[before]
+            rows = new_place[rows]
+            layout.indices[:] = new_place[layout.indices]
             on_diagonal = layout.data > len(self.entries)
             layout.data[on_diagonal] = 1 + len(self.entries) + np.arange(n)
         layout.sort_indices()
         self.layout = layout
+        self.rows = rows.astype(np.intp)  # which numpy indexes with most quickly
+
+    @cached_property
+    def sources(self) -> Indices:
+        """The state that each of the `entries` leaves."""
+        return self.states[self.rows]
 
     @cached_property
     def exits(self) -> NDArray[np.bool_]:
@@ -90,16 +97,16 @@ class LinearSystem:
         return order and side_by_side(order, places)
 
 
-def _layout(rows: Indices, columns: Indices, n: int) -> Matrix:
+def _layout(rows: NDArray[np.integer], columns: NDArray[np.integer], n: int) -> Matrix:
     """I − P with, in place of each coefficient, its position in [0, *transitions, *diagonal].
 
     The 0 is there because scipy would drop an entry whose position is 0.
     """
-    inner = np.flatnonzero(columns < n)
+    inner = np.flatnonzero(columns < n).astype(np.int32)
     row_ends = np.bincount(rows[inner] + 1, minlength=n + 1).cumsum(dtype=np.int32)
-    transitions = Matrix((1 + inner, columns[inner].astype(np.int32), row_ends), shape=(n, n))
+    transitions = Matrix((1 + inner, columns[inner], row_ends), shape=(n, n))
     counting = np.arange(n + 1, dtype=np.int32)
-    diagonal = Matrix((1 + len(rows) + np.arange(n), counting[:-1], counting), shape=(n, n))
+    diagonal = Matrix((1 + len(rows) + counting[:-1], counting[:-1], counting), shape=(n, n))
     return transitions + diagonal
 
 
@@ -165,7 +172,7 @@ class Equations:
         for turn in range(MAX_TURNS):
             # As a sum of differences, the residual keeps its digits in a loop that is seldom left.
             changes = x[system.targets]
-            changes -= x[system.sources]
+            changes -= unknowns[system.rows]
             changes *= self.p
             residual = reward + np.bincount(system.rows, changes, len(states))
             rtol = ROUGH if turn == 1 else max(tolerance / 100, FINEST)
