@@ -15,7 +15,7 @@ from timing import machine
 
 from kit import catalog, progress, smoothed
 from kit.smoothed.learners import svi_gp
-from kit.smoothed.learners.svi_inputs import Scaling
+from kit.smoothed.learners.svi_minibatches import Scaling
 
 # Data sets; and stock GPyTorch's inducing points along each range, and its steps.
 RACES = {"a": (10, 30, 200), "c": (3, 12, 400)}

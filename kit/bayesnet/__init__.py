@@ -1,10 +1,12 @@
 """Belief networks: variables, the tables that link them, and beliefs given evidence."""
 
-from kit.bayesnet.construction import from_pgmpy, reorder
-from kit.bayesnet.d_separation import independent, paths, query_type
+from kit.bayesnet.chain_rule_construction import reorder
+from kit.bayesnet.d_separation import independent, paths
 from kit.bayesnet.factor import Factor
+from kit.bayesnet.inference_types import query_type
 from kit.bayesnet.learning import learn
 from kit.bayesnet.network import Belief, BeliefNetwork
+from kit.bayesnet.pgmpy_import import from_pgmpy
 from kit.bayesnet.sensitivity_functions import sensitivities
 from kit.bayesnet.variable import Variable
 from kit.bayesnet.variable_elimination import eliminate, joint

@@ -1,4 +1,4 @@
-"""d-separation: the independences that the arrows alone imply, and the types of query.
+"""d-separation: the independences that the arrows alone imply.
 
 A path, or *trail*, may follow arrows either way. Each variable along it is one of three kinds:
 
@@ -144,46 +144,6 @@ def _shortest_paths(net: BeliefNetwork, a: str, b: str, most: int) -> list[list[
     if not networkx.has_path(graph, a, b):
         return []
     return list(islice(networkx.shortest_simple_paths(graph, a, b), most))
-
-
-def query_type(net: BeliefNetwork, variable: str, *, given: Iterable[str] = ()) -> str:
-    """Name the reasoning from `given` to `variable`, ignoring observations that cannot matter.
-
-        "diagnostic"    from effects back to a cause
-        "predictive"    from causes on to an effect
-        "intercausal"   from an effect together with a rival cause of it
-        "mixed"         any other mixture, such as from a cause and an effect at once
-        "prior"         nothing observed bears on the variable
-        "observed"      the variable itself is observed
-
-    Args:
-        net: The belief network.
-        variable: The name of the variable that is asked about.
-        given: The names of the observed variables. Evidence will do too.
-
-    Returns:
-        One of the six words above.
-
-    >>> from kit import catalog
-    >>> fire = catalog.fire()
-    >>> query_type(fire, "Tampering", given=["Alarm", "Fire"])
-    'intercausal'
-    """
-    require_network(net)
-    observed = net.names(given, "given")
-    if net.variable(variable).name in observed:
-        return "observed"
-    relevant = reachable(net, variable, observed).keys() & observed
-    effects = {name for name in relevant if variable in net.ancestors([name])}
-    causes = relevant & net.ancestors([variable])
-    rivals = (relevant - effects - causes) & reachable(net, variable, observed, up=False).keys()
-    if not relevant:
-        return "prior"
-    if relevant == causes:
-        return "predictive"
-    if relevant == effects:
-        return "diagnostic"
-    return "intercausal" if relevant == effects | rivals else "mixed"
 
 
 def reachable(

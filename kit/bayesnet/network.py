@@ -14,8 +14,8 @@ import numpy as np
 
 from kit import arguments
 from kit.bayesnet import with_pgmpy
+from kit.bayesnet.all_marginals import Inference
 from kit.bayesnet.factor import TINY, Factor
-from kit.bayesnet.inference import Inference
 from kit.bayesnet.variable import State, Variable
 from kit.errors import ArgumentError, ModelError, no_such
 

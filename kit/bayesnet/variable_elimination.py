@@ -4,7 +4,7 @@ To find P(X | e), put the evidence into the tables. Then, for each other variabl
 the factors that mention it and sum it out. What is left is P(X, e), which only needs normalising.
 
 See Poole and Mackworth, *Artificial Intelligence: Foundations of Computational Agents*.
-`inference.py` is the fast twin.
+`all_marginals.py` is the fast twin.
 """
 
 import math

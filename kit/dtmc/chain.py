@@ -22,7 +22,7 @@ from kit.markov.solvers.graph_analysis import Matrix
 from kit.markov.states import ByState
 
 if TYPE_CHECKING:
-    from kit.dtmc.rational_function import RationalFunction
+    from kit.dtmc.parametric_model_checking import RationalFunction
 
 Labels = Mapping[str, Iterable[State]]
 Rewards = Mapping[str, Mapping[Any, float] | float]
@@ -256,7 +256,7 @@ class MarkovChain(Chain[DiscreteSpace]):
         >>> coin.rational_function('P=? [F<=2 "done"]')
         -p^2 + 2*p
         """
-        from kit.dtmc.rational_function import rational_function  # it loads python-flint
+        from kit.dtmc.parametric_model_checking import rational_function  # it loads python-flint
 
         return rational_function(self, formula)
 

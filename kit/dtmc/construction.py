@@ -13,7 +13,7 @@ from kit.errors import ArgumentError, ModelError
 from kit.expr import Node
 from kit.markov import DiscreteSpace
 from kit.markov.chain import State
-from kit.markov.parametric import Parametric, read_formula
+from kit.markov.parametric_transitions import Parametric, read_formula
 from kit.markov.solvers.graph_analysis import Matrix, States, Vector
 from kit.markov.spaces import Reward
 from kit.markov.states import Named, number

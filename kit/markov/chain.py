@@ -17,7 +17,7 @@ from kit import arguments
 from kit.errors import ArgumentError, ModelError, listing, no_such
 from kit.expr import Node, Number, evaluate, intended
 from kit.markov import states
-from kit.markov.parametric import Parametric
+from kit.markov.parametric_transitions import Parametric
 from kit.markov.pctl.checking import Result
 from kit.markov.pctl.grammar import parse
 from kit.markov.solvers.graph_analysis import Matrix, marked, sources

@@ -12,7 +12,7 @@ from pgmpy.inference import VariableElimination
 import kit
 from kit import catalog
 from kit.bayesnet import BeliefNetwork, Variable
-from kit.bayesnet.inference import Inference
+from kit.bayesnet.all_marginals import Inference
 from kit.errors import ModelError
 from kit.shipped import pgmpy_example
 

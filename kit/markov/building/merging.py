@@ -14,7 +14,7 @@ from kit.markov.building._packed.arithmetic import SymbolicArithmetic
 from kit.markov.building._packed.states import Packed
 from kit.markov.building.breadth_first_search import Edges, ReachabilityGraph
 from kit.markov.building.parallel_composition import ParallelComposition
-from kit.markov.parametric import Parametric, require_rational
+from kit.markov.parametric_transitions import Parametric, require_rational
 from kit.markov.solvers.graph_analysis import Matrix
 
 ROUNDING = 1e-15  # a row whose sum is this near to 1 keeps the numbers that were typed

@@ -17,7 +17,7 @@ from kit import expr
 from kit.dtmc import MarkovChain
 from kit.errors import ArgumentError, LimitError, ModelError
 from kit.expr.evaluation import as_function
-from kit.markov.parametric import is_affine
+from kit.markov.parametric_transitions import is_affine
 from kit.markov.solvers.graph_analysis import Indices, Matrix, Vector
 from kit.repair.model.infeasibility.interval_arithmetic import Interval
 from kit.repair.model.variables import Box, RepairVariables, locate, never_added

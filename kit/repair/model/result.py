@@ -53,7 +53,7 @@ class ModelRepair(ChainRepair, Report):
 
     @property
     def epsilon(self) -> float:
-        """The size of the largest change to any one transition."""
+        """The largest change to any one transition. The two chains are ε-bisimilar for this ε."""
         return max(map(abs, self.changes.values()), default=0.0)
 
     @cached_property

@@ -23,9 +23,9 @@ from torch.special import log_ndtr
 from kit.errors import LimitError
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.learners import sparse_variational_gp
+from kit.smoothed.learners.damping import Damping
 from kit.smoothed.learners.gp.kernel import JITTER, Kernel
 from kit.smoothed.learners.likelihood import Counts, Sites
-from kit.smoothed.learners.optimisation import Damping
 from kit.smoothed.learners.overdispersion import overdispersed
 from kit.smoothed.learners.tensors import (
     cholesky,

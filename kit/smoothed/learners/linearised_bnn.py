@@ -30,10 +30,10 @@ from torch.special import log_ndtr
 
 from kit import interrupts, progress
 from kit.smoothed.dataset import Dataset
+from kit.smoothed.learners.damping import NewtonDamping
 from kit.smoothed.learners.likelihood import Counts, quadrature
 from kit.smoothed.learners.map_prefit import prefit
 from kit.smoothed.learners.neural_network import Perceptron, initial_network, scaled_inputs
-from kit.smoothed.learners.optimisation import NewtonDamping
 from kit.smoothed.learners.overdispersion import estimate_overdispersion, overdispersed
 from kit.smoothed.learners.tensors import inverse, range_table, to_arrays, to_tensor, to_tensors
 from kit.smoothed.ranges import Array

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kit.smoothed.learners.damping import NewtonDamping, stage_sizes
 from kit.smoothed.learners.likelihood import Counts, variational_sites
 from kit.smoothed.learners.neural_network import Perceptron
-from kit.smoothed.learners.optimisation import NewtonDamping, stage_sizes
 from kit.smoothed.learners.tensors import inverse, solve_factored
 
 FIRST_STAGE = 8_000  # points. Up to twice as many are too few to gain from a smaller stage first.

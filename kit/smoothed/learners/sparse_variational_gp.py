@@ -18,6 +18,7 @@ import numpy as np
 import torch
 
 from kit.smoothed.dataset import Dataset, merge_repeats
+from kit.smoothed.learners.damping import STAGE_GROWTH, stage_sizes
 from kit.smoothed.learners.gp import _minibatch, hyperparameters
 from kit.smoothed.learners.gp.inducing_points import choose_inducing
 from kit.smoothed.learners.gp.kernel import Kernel
@@ -27,7 +28,6 @@ from kit.smoothed.learners.gp.sparse_posterior import (
     natural_gradient_ascent,
 )
 from kit.smoothed.learners.likelihood import Counts, Sites, initial_sites, variational_sites
-from kit.smoothed.learners.optimisation import STAGE_GROWTH, stage_sizes
 from kit.smoothed.learners.overdispersion import estimate_overdispersion
 from kit.smoothed.learners.tensors import range_table, to_tensor, to_tensors
 

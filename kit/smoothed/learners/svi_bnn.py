@@ -35,7 +35,7 @@ from kit.smoothed.dataset import Dataset
 from kit.smoothed.learners.likelihood import Counts
 from kit.smoothed.learners.linearised_bnn import PYRO_IN_USE
 from kit.smoothed.learners.overdispersion import estimate_overdispersion, overdispersed
-from kit.smoothed.learners.svi_inputs import Scaling, Schedule, shuffled_counts
+from kit.smoothed.learners.svi_minibatches import Scaling, Schedule, shuffled_counts
 from kit.smoothed.learners.tensors import to_arrays, to_tensor
 from kit.smoothed.ranges import Array
 

@@ -34,7 +34,7 @@ from torch.special import log_ndtr
 from kit import interrupts
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.learners.overdispersion import estimate_overdispersion
-from kit.smoothed.learners.svi_inputs import Scaling, Schedule, shuffled_counts
+from kit.smoothed.learners.svi_minibatches import Scaling, Schedule, shuffled_counts
 from kit.smoothed.learners.tensors import to_tensor
 from kit.smoothed.ranges import Array
 

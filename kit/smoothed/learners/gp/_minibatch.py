@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kit.smoothed.learners.damping import Damping
 from kit.smoothed.learners.gp.sparse_posterior import SparseGP
 from kit.smoothed.learners.likelihood import Counts, expected_log_likelihood, variational_sites
-from kit.smoothed.learners.optimisation import Damping
 from kit.smoothed.learners.tensors import identity, solve_lower
 
 MAX_PASSES = 40  # a safeguard: a few passes are usual

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 from kit import interrupts, progress
+from kit.smoothed.learners.damping import Damping
 from kit.smoothed.learners.gp.kernel import JITTER, Kernel
 from kit.smoothed.learners.likelihood import (
     Counts,
@@ -26,7 +27,6 @@ from kit.smoothed.learners.likelihood import (
     expected_log_likelihood,
     variational_sites,
 )
-from kit.smoothed.learners.optimisation import Damping
 from kit.smoothed.learners.overdispersion import overdispersed
 from kit.smoothed.learners.tensors import cholesky, identity, solve_factored, solve_lower, to_arrays
 from kit.smoothed.ranges import Array

@@ -1,15 +1,14 @@
-"""Two more ways to come by a network: from another order of its variables, and from pgmpy."""
+"""Building a network by the chain rule, with its variables in any order that you choose."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from kit.bayesnet.factor import Factor
 from kit.bayesnet.network import BeliefNetwork, require_network
-from kit.bayesnet.variable import Variable, require_room, state_name
+from kit.bayesnet.variable import Variable, require_room
 from kit.bayesnet.variable_elimination import summed_product
-from kit.errors import ArgumentError, ModelError, listing
+from kit.errors import ArgumentError, listing
 
 
 def reorder(net: BeliefNetwork, order: Iterable[str]) -> BeliefNetwork:
@@ -70,37 +69,3 @@ def _connected_tables(
         around = dict.fromkeys(v for table in mentions[member] for v in table.states)
         linked += [v for v in around if place[v] > place[name] and v not in linked]
     return list(dict.fromkeys(table for member in linked for table in mentions[member]))
-
-
-def from_pgmpy(model: Any) -> BeliefNetwork:
-    """Bring a model from pgmpy into the kit.
-
-    Args:
-        model: A pgmpy `DiscreteBayesianNetwork` with a `TabularCPD` for every variable.
-
-    Returns:
-        A network with the same tables. The names of its variables and states are text.
-
-    >>> from kit import catalog
-    >>> fire = catalog.fire()
-    >>> from_pgmpy(fire.to_pgmpy()).entry("Smoke", {"Smoke": True, "Fire": True})
-    0.9
-    """
-    if not hasattr(model, "get_cpds"):
-        raise ArgumentError(f"Give a pgmpy DiscreteBayesianNetwork, not {model!r:.60}.")
-    tables = {cpd.variable: cpd for cpd in model.get_cpds()}
-    variables = []
-    for node in model.nodes():
-        cpd = tables.get(node)
-        if cpd is None or not hasattr(cpd, "state_names"):
-            raise ModelError(f"{node} has no discrete table. Give it a TabularCPD with add_cpds.")
-        if set(cpd.variables[1:]) != set(model.get_parents(node)):
-            raise ModelError(
-                f"The table of {node} is given {listing(cpd.variables[1:]) or 'nothing'}, but its "
-                f"parents are {listing(model.get_parents(node)) or 'none'}. Make them agree."
-            )
-        (name, states), *parents = [
-            (str(member), [*map(state_name, cpd.state_names[member])]) for member in cpd.variables
-        ]
-        variables.append(Variable.from_array(name, states, parents, cpd.get_values().T))
-    return BeliefNetwork(*variables)

@@ -13,7 +13,7 @@ from pgmpy.inference import VariableElimination
 
 import kit
 from kit import bayesnet
-from kit.bayesnet import BeliefNetwork, Variable, inference
+from kit.bayesnet import BeliefNetwork, Variable, all_marginals
 from kit.bayesnet._contraction import components, planner
 from kit.errors import LimitError, ModelError
 from kit.shipped import pgmpy_example
@@ -21,7 +21,7 @@ from kit.shipped import pgmpy_example
 ROUTES = {
     "indicators": (planner, {"PLAN_TIME": 10**12}),
     "reduced tables": (planner, {"PLAN_TIME": -(10**12), "ORDER_TIME": 1}),
-    "logarithms": (inference, {"TINY": 2}),
+    "logarithms": (all_marginals, {"TINY": 2}),
     "components": (components, {"LEAST_OBSERVED": 0}),
 }
 
