@@ -103,9 +103,9 @@ def _layout(rows: NDArray[np.integer], columns: NDArray[np.integer], n: int) -> 
     The 0 is there because scipy would drop an entry whose position is 0.
     """
     inner = np.flatnonzero(columns < n).astype(np.int32)
-    row_ends = np.bincount(rows[inner] + 1, minlength=n + 1).cumsum(dtype=np.int32)
-    transitions = Matrix((1 + inner, columns[inner], row_ends), shape=(n, n))
     counting = np.arange(n + 1, dtype=np.int32)
+    row_ends = rows[inner].searchsorted(counting).astype(np.int32)  # the rows are in order
+    transitions = Matrix((1 + inner, columns[inner], row_ends), shape=(n, n))
     diagonal = Matrix((1 + len(rows) + counting[:-1], counting[:-1], counting), shape=(n, n))
     return transitions + diagonal
 

@@ -19,7 +19,7 @@ Smoothed Model Checking. The probability at θ is the output of a network with t
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -196,21 +196,21 @@ class MeanFieldPosterior:
     seed: int
     overdispersion: float = 0.0
 
-    @cached_property
+    @property
     def samples(self) -> Tensor:
         """A row of weights for each network."""
-        # Unlike a Generator's, a RandomState's numbers will be the same in every version of NumPy.
-        noise = np.random.RandomState(self.seed).standard_normal((SAMPLES, len(self.mean)))
-        return self.mean + self.scale * self.mean.new_tensor(noise)
+        noise = torch.from_numpy(_noise(self.seed, len(self.mean))).to(self.mean)
+        return torch.addcmul(self.mean, self.scale, noise)
 
     def moments(self, points: Tensor, samples: int = SAMPLES) -> tuple[Tensor, Tensor]:
         """The mean and variance of g at each point, over so many of the networks."""
         size = (CPU_BATCH if points.is_cpu else GPU_BATCH) * SAMPLES // samples
         mean, variance = points.new_empty(2, len(points))
         x = self.scaling(points)
+        networks = self.samples[:samples]
         for start in range(0, len(x), size):
             rows = slice(start, start + size)
-            g = probit(log_odds(self.samples[:samples], x[rows]))
+            g = probit(log_odds(networks, x[rows]))
             mean[rows], variance[rows] = g.mean(dim=0), g.var(dim=0)
         return mean, variance
 
@@ -223,6 +223,12 @@ class MeanFieldPosterior:
             "seed": np.array(self.seed, dtype=np.int64),
             "overdispersion": np.array(self.overdispersion),
         }
+
+
+@lru_cache(1)  # it takes 8 MB, so the posteriors that a fit reports as it goes share one copy
+def _noise(seed: int, weights: int) -> Array:
+    # Unlike a Generator's, a RandomState's numbers will be the same in every version of NumPy.
+    return np.random.RandomState(seed).standard_normal((SAMPLES, weights))
 
 
 def probit(logits: Tensor) -> Tensor:
