@@ -88,3 +88,16 @@ def test_the_gpytorch_model_takes_parameter_values_and_is_the_users_own(method):
             parameter.zero_()
     assert np.array_equal(surface.latent(x), expected)
     assert surface.to_gpytorch()(torch.tensor(x)).mean.tolist() == pytest.approx(expected[0])
+
+
+def test_a_cliff_at_the_end_of_a_range_gets_longer_training():
+    def chance(c):
+        return 1 - np.exp(-500 * (1 - c))
+
+    c = np.linspace(0, 1, 500)
+    data = Dataset(["c"], c, np.random.default_rng(0).binomial(50, chance(c)), runs=50)
+    at = np.array([0.9, 0.9999, 1])
+    guess = fit(data, method="svi-gp", rng=1).predict(at)
+    assert (guess.lower <= chance(at)).all()
+    assert (chance(at) <= guess.upper).all()
+    assert guess.mean[-1] < 0.2

@@ -19,6 +19,7 @@ from kit.smoothed.ranges import Array
 
 MIN_BLOCKS = 16  # fewer residuals say too little about their variance
 MIN_NOISE = 0.5  # a count with less binomial variance than this is far from Gaussian
+MISFIT = 0.05  # an overdispersion that shows a fit to have missed a whole feature
 SIGNIFICANCE = 3  # standard deviations. At 2, one smooth function in ten would fail the test.
 
 

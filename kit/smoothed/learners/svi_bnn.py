@@ -34,7 +34,7 @@ from kit import interrupts
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.learners.likelihood import Counts
 from kit.smoothed.learners.linearised_bnn import PYRO_IN_USE
-from kit.smoothed.learners.overdispersion import estimate_overdispersion, overdispersed
+from kit.smoothed.learners.overdispersion import MISFIT, estimate_overdispersion, overdispersed
 from kit.smoothed.learners.svi_minibatches import Scaling, Schedule, shuffled_counts
 from kit.smoothed.learners.tensors import to_arrays, to_tensor
 from kit.smoothed.ranges import Array
@@ -47,7 +47,6 @@ SAMPLES = 1_000
 # Its training, as tuned on benchmarks/reproduce.py and benchmarks/calibration.py.
 PREFIT_STEPS, SVI_STEPS, PASSES = 2_000, 600, 10
 PREFIT_RATE = 0.02
-MISFIT = 0.05  # an overdispersion that shows the pre-fit to have missed a whole feature
 RATES = {"mean": 0.002, "log_scale": 0.05}  # Adam's first learning rates for q
 LAST_RATE = 0.03  # as a share of the first
 FIRST_SCALE = PRIOR_SCALE / 10  # q starts narrow, or its first draws would undo the pre-fit

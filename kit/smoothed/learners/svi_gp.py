@@ -33,12 +33,13 @@ from torch.special import log_ndtr
 
 from kit import interrupts
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.learners.overdispersion import estimate_overdispersion
+from kit.smoothed.learners.overdispersion import MISFIT, estimate_overdispersion
 from kit.smoothed.learners.svi_minibatches import Scaling, Schedule, shuffled_counts
 from kit.smoothed.learners.tensors import to_tensor
 from kit.smoothed.ranges import Array
 
 STEPS, PASSES = 200, 2  # at least: one pass learns the kernel, and another averages out the noise
+PATIENT_STEPS = 800  # for a second try: a cliff needs a length scale that is far from the first
 PREDICTED_AT_ONCE = 1_000  # points, which bounds the memory that a prediction takes
 
 
@@ -266,6 +267,9 @@ def train(
 
     mean, _ = posterior.latent(counts.x.cpu().numpy())
     unexplained = estimate_overdispersion(counts, counts.x.new_tensor(mean), scaling(counts.x))
+    longer = Schedule.plan(len(data), epochs, batch_size, steps=PATIENT_STEPS, passes=PASSES)
+    if unexplained > MISFIT and longer.epochs > schedule.epochs:
+        return train(data, device, rng, watch, epochs=longer.epochs, batch_size=batch_size)
     return replace(posterior, overdispersion=unexplained)
 
 
