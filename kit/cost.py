@@ -1,6 +1,6 @@
 """What a repair pays for changing some numbers, in a chain or in a population model.
 
-cost(x) = Σᵢ wᵢ |xᵢ − startᵢ|^power,   where the power is 2 ("squared") or 1 ("absolute")
+cost(x) = Σᵢ wᵢ |(xᵢ − startᵢ) / scaleᵢ|^power,   where the power is 2 ("squared") or 1 ("absolute")
 """
 
 from collections.abc import Hashable, Sequence
@@ -30,6 +30,7 @@ class Cost:
     start: NDArray[np.float64]
     weights: NDArray[np.float64]
     power: int
+    scales: NDArray[np.float64] | float = 1.0  # apart from the weights, as a square may overflow
 
     @classmethod
     def read(
@@ -56,13 +57,13 @@ class Cost:
                     f"weights[{name!r}] is {weight}. Give a number above 0, however small."
                 )
             weight_of[name] = float(weight)
-        return cls(start, np.array(list(weight_of.values())) / np.power(scales, power), power)
+        return cls(start, np.array(list(weight_of.values())), power, np.asarray(scales, float))
 
     @property
     def units(self) -> NDArray[np.float64]:
         """For each number, the change in it alone that costs 1."""
-        return self.weights ** (-1 / self.power)
+        return self.scales * self.weights ** (-1 / self.power)
 
     def __call__(self, values: NDArray[np.float64]) -> Any:
         """The cost of some new values, or of each row of them."""
-        return abs(values - self.start) ** self.power @ self.weights
+        return abs((values - self.start) / self.scales) ** self.power @ self.weights

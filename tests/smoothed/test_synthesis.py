@@ -198,3 +198,10 @@ def test_mistakes(options, words):
     usual = {"surface": stated(gone, box(1)), "model": decay(1), "requirement": "P>=0.5"}
     with pytest.raises(KitError, match=words):
         smoothed.nearest_safe(formula=GONE, **usual | options)
+
+
+@pytest.mark.parametrize("width", [1e-170, 1e170])
+def test_a_cost_is_the_same_in_a_range_of_any_width(width):
+    cost = Cost.read(["k"], np.zeros(1), "squared", {"k": 4}, scales=[width])
+    assert cost(np.array([0.3 * width])) == pytest.approx(4 * 0.3**2)
+    assert cost.units / width == pytest.approx([0.5])
