@@ -19,6 +19,7 @@ from kit.markov import DiscreteSpace, Result, parse
 from kit.markov.chain import EXAMPLE, Chain
 from kit.markov.chain import State as State
 from kit.markov.solvers.graph_analysis import Matrix
+from kit.markov.spaces import SUM_TOLERANCE
 from kit.markov.states import ByState
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 Labels = Mapping[str, Iterable[State]]
 Rewards = Mapping[str, Mapping[Any, float] | float]
 
-SUM_TOLERANCE = 1e-9  # how far from 1 a row may sum, so that a third may be typed as 0.3333333333
 ROUNDING = 1e-14  # a row that is nearer than this to summing to 1 is left exactly as it was typed
 
 

@@ -25,7 +25,7 @@ from kit.markov.solvers.state_elimination import Numbers
 from kit.markov.solvers.steady_state import BottomComponents
 from kit.markov.states import number
 
-SUM_TOLERANCE = 1e-9  # how far from 1 a typed distribution may sum
+SUM_TOLERANCE = 1e-9  # how far from 1 a typed distribution may sum: a third can be 0.3333333333
 
 Entries = Callable[[NDArray[np.intp]], Mapping[tuple[int, int], Any]]  # those of the given rows
 

@@ -20,6 +20,7 @@ from torch.special import log_ndtr
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(20)  # as many as GPyTorch uses
 QUADRATURE_BATCH = 16_384  # points at a time, which bounds the memory that their nodes take
+MAX_TOTAL_RUNS = 1e9  # past this, rounding errors would outgrow a posterior's variance
 
 
 class Counts(NamedTuple):

@@ -31,7 +31,7 @@ from torch.special import log_ndtr
 from kit import interrupts, progress
 from kit.smoothed.dataset import Dataset
 from kit.smoothed.learners.damping import NewtonDamping
-from kit.smoothed.learners.likelihood import Counts, quadrature
+from kit.smoothed.learners.likelihood import MAX_TOTAL_RUNS, Counts, quadrature
 from kit.smoothed.learners.map_prefit import prefit
 from kit.smoothed.learners.neural_network import Perceptron, initial_network, scaled_inputs
 from kit.smoothed.learners.overdispersion import estimate_overdispersion, overdispersed
@@ -45,7 +45,6 @@ OVERDISPERSION_POINTS = 64 * BATCH  # as many as take a few seconds
 MAX_STEPS = 40  # a safeguard: a few steps are usual
 MIN_GAIN, MIN_GAIN_PER_POINT = 0.05, 1e-5  # nats: a step must promise both to be worth its time
 MIN_VARIANCE = 1e-14  # of g, whose square root must have a slope
-MAX_RUNS = 1e9  # in all: past this, rounding errors would outgrow the posterior's variance
 
 PYRO_IN_USE = threading.Lock()  # Pyro has one stack of handlers for all threads
 
@@ -214,7 +213,7 @@ def train(
 ) -> NetworkEnsemble:
     """Fit the data on the device, and report the mean ELBO and the posterior on the way."""
     order = rng.permutation(len(data))
-    kept = data.runs.clip(max=MAX_RUNS // len(data)) / data.runs
+    kept = data.runs.clip(max=MAX_TOTAL_RUNS // len(data)) / data.runs
     columns = data.points, data.successes * kept, (data.runs - data.successes) * kept
     counts = Counts(*(to_tensor(column[order], device) for column in columns))
     ranges = range_table(data, device)

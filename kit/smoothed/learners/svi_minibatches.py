@@ -10,13 +10,12 @@ from torch import Tensor
 
 from kit import progress
 from kit.smoothed.dataset import Dataset
-from kit.smoothed.learners.likelihood import Counts
+from kit.smoothed.learners.likelihood import MAX_TOTAL_RUNS, Counts
 from kit.smoothed.learners.tensors import RATIO_LIMITS, to_tensor
 
 # The share of logarithm in a range's scale. It is more if the range spans decades, and less if it
 # starts at 0, where the lowest of its many decades seldom have much to show.
 LOG_SHARE, WIDE_LOG_SHARE, ZERO_LOG_SHARE = 0.5, 0.75, 0.25
-MAX_RUNS = 1e9  # in all: past this, rounding errors would outgrow the posterior's variance
 # A step on fewer points than this is no quicker, and on more it gains too little for its cost.
 SMALLEST_BATCH, LARGEST_BATCH = 250, 2_000
 BATCHES = 10  # in an epoch, as far as those two sizes allow
@@ -72,8 +71,8 @@ class Scaling:
 
 
 def shuffled_counts(data: Dataset, device: torch.device, rng: np.random.Generator) -> Counts:
-    """The data in a random order. Beyond `MAX_RUNS`, each run counts for less."""
-    weight = min(1, MAX_RUNS / data.runs.sum(dtype=float))
+    """The data in a random order. Beyond `MAX_TOTAL_RUNS`, each run counts for less."""
+    weight = min(1, MAX_TOTAL_RUNS / data.runs.sum(dtype=float))
     columns = data.points, weight * data.successes, weight * (data.runs - data.successes)
     order = rng.permutation(len(data))
     return Counts(*(to_tensor(column[order], device) for column in columns))
